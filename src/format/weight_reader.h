@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/tensor.h"
+
+namespace tessera {
+
+/// Hands a layer its weights, in the order in which a `.bin` file stores them.
+class WeightReader {
+public:
+    /// What an array is for. Only readers that make weights up (benchmarks, tests) look at it.
+    enum class Role {
+        Matrix,    ///< the first axis is the outputs, and the others are summed over
+        Offset,    ///< near 0: biases, means
+        Positive,  ///< near 1: scales, variances
+    };
+
+    virtual ~WeightReader() = default;
+
+    /// An array that starts with a tag naming its number type, widened to fp32.
+    virtual Tensor tagged(const Dims& shape, Role role = Role::Matrix) = 0;
+    /// An fp32 array without a tag.
+    virtual Tensor raw(const Dims& shape, Role role = Role::Offset) = 0;
+};
+
+}  // namespace tessera

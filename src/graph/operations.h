@@ -1,0 +1,153 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <variant>
+
+#include "core/tensor.h"
+
+/// The operations that every layer expands into. Each gives one tensor, whose shape is in its `Node`, and has a CPU
+/// implementation in layer/cpu/ and a Vulkan one in layer/vulkan/. Shapes are outermost first.
+namespace tessera::op {
+
+/// How a sliding window moves along one spatial axis. Padding after the input follows from the output's extent.
+struct Window {
+    int size = 1;
+    int stride = 1;
+    int dilation = 1;
+    int pad_before = 0;
+
+    friend bool operator==(const Window&, const Window&) = default;
+};
+using Windows = SmallVector<Window, 3>;
+
+struct Input {
+    static constexpr std::string_view kName = "Input";
+    int index = 0;
+};
+
+struct Constant {
+    static constexpr std::string_view kName = "Constant";
+    Tensor value;
+};
+
+/// Keeps the row-major order of elements.
+struct Reshape {
+    static constexpr std::string_view kName = "Reshape";
+};
+
+/// Output axis i is input axis `order[i]`.
+struct Permute {
+    static constexpr std::string_view kName = "Permute";
+    Dims order;
+};
+
+/// Output index i on `axis` is input index `start + i * step`. The step may be negative.
+struct Slice {
+    static constexpr std::string_view kName = "Slice";
+    int axis = 0;
+    int64_t start = 0;
+    int64_t step = 1;
+};
+
+/// Repeats axes of extent 1.
+struct Broadcast {
+    static constexpr std::string_view kName = "Broadcast";
+};
+
+struct Concat {
+    static constexpr std::string_view kName = "Concat";
+    int axis = 0;
+};
+
+/// Has no inputs of its own: the node's epilogue is all of the work.
+struct Map {
+    static constexpr std::string_view kName = "Map";
+};
+
+/// x [n, c, spatial...] with weights [out, c / groups, window...], over one to three axes, padded with zeros.
+/// Plain: output o sums x[o * stride + tap * dilation - pad_before] * w[tap].
+/// Transposed: x[i] * w[tap] is added to output i * stride + tap * dilation - pad_before.
+struct Convolution {
+    static constexpr std::string_view kName = "Convolution";
+    Windows windows;
+    int groups = 1;
+    bool transposed = false;
+};
+
+/// a [..., M, K] times b [..., K, N]. Both have one rank; leading axes of extent 1 broadcast.
+struct MatMul {
+    static constexpr std::string_view kName = "MatMul";
+};
+
+/// x [n, c, spatial...]. Padding never wins a maximum; a window wholly in padding gives the lowest float.
+struct Pool {
+    static constexpr std::string_view kName = "Pool";
+    enum class Kind : uint8_t { Max, Average };
+    /// An average divides by the number of taps whose input index lies in [begin, end) on every axis.
+    struct Counted {
+        int begin = 0;
+        int end = 0;
+    };
+    Kind kind = Kind::Max;
+    Windows windows;
+    SmallVector<Counted, 3> counted;
+    /// Output o covers [floor(o * in / out), ceil((o + 1) * in / out)); `windows` and `counted` are unused.
+    bool adaptive = false;
+};
+
+/// Reduces the axes whose bits are set, and keeps them with extent 1.
+struct Reduce {
+    static constexpr std::string_view kName = "Reduce";
+    /// `ArgMax` gives the row-major position among the reduced axes of the first maximum.
+    enum class Kind : uint8_t { Sum, Mean, Max, Min, Product, AbsoluteSum, SquareSum, ExpSum, ArgMax };
+    Kind kind = Kind::Sum;
+    unsigned axes = 0;
+};
+
+/// Rescales each group of elements that the axes whose bits are set span.
+struct Normalize {
+    static constexpr std::string_view kName = "Normalize";
+    enum class Kind : uint8_t {
+        Softmax,
+        Standard,        ///< (x - mean) / sqrt(variance + epsilon)
+        RootMeanSquare,  ///< x / sqrt(mean(x * x) + epsilon)
+    };
+    Kind kind = Kind::Softmax;
+    unsigned axes = 0;
+    float epsilon = 0;
+};
+
+/// softmax(scale * q k^T + mask) v for q [n, heads, S, D], k [n, kv_heads, T, D], v [n, kv_heads, T, E] and an
+/// optional mask [n or 1, heads or 1, S, T]. Head h uses key and value head h / (heads / kv_heads).
+struct Attention {
+    static constexpr std::string_view kName = "Attention";
+    float scale = 1;
+};
+
+/// Resamples the last two axes of x [n, c, h, w]. On each, output o reads the input at p = o * scale + shift,
+/// worked out in fp32. Nearest takes floor(p); the others interpolate, with taps clamped into the input.
+struct Resize {
+    static constexpr std::string_view kName = "Resize";
+    enum class Kind : uint8_t { Nearest, Linear, Cubic };
+    struct Axis {
+        float scale = 1;
+        float shift = 0;
+    };
+    Kind kind = Kind::Nearest;
+    Axis y, x;
+};
+
+/// Adds `before[axis]` elements in front of each axis, and after it as many as the output's extent leaves.
+struct Pad {
+    static constexpr std::string_view kName = "Pad";
+    enum class Kind : uint8_t { Constant, Replicate, Reflect };
+    Kind kind = Kind::Constant;
+    Dims before;
+    float value = 0;
+};
+
+using Operation = std::variant<Input, Constant, Reshape, Permute, Slice, Broadcast, Concat, Map, Convolution, MatMul,
+                               Pool, Reduce, Normalize, Attention, Resize, Pad>;
+
+}  // namespace tessera::op

@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+
+# One test program for each folder, named after it.
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+list(TRANSFORM suites REPLACE "/.*" "")
+list(REMOVE_DUPLICATES suites)
+
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC tessera_internal GTest::gmock GTest::gtest_main)
+
+foreach(suite IN LISTS suites)
+    file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
+    add_executable(${suite}_tests ${sources})
+    target_link_libraries(${suite}_tests PRIVATE test_support)
+    # Optimising test bodies only costs build time.
+    target_compile_options(${suite}_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
+    add_test(NAME ${suite} COMMAND ${suite}_tests)
+endforeach()
