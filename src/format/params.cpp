@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <limits>
-#include <optional>
 
 #include "core/error.h"
 
@@ -58,14 +56,6 @@ const Number& only_number(const Entry& entry) {
     const std::vector<Number>& numbers = numbers_of(&entry);
     require(numbers.size() == 1, "parameter ", entry.id, ": expected one number, found a list of ", numbers.size());
     return numbers[0];
-}
-
-template <class T>
-std::optional<T> parse_whole(std::string_view word) {
-    T value{};
-    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-    if (error != std::errc{} || end != word.data() + word.size()) return std::nullopt;
-    return value;
 }
 
 std::optional<Number> parse_number(std::string_view word) {

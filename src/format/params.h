@@ -1,6 +1,8 @@
 #pragma once
 
+#include <charconv>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -59,6 +61,15 @@ private:
 
 /// Removes the first word from `line` and returns it; empty when none is left. A quoted value may hold spaces.
 std::string_view take_token(std::string_view& line);
+
+/// The number that all of `word` spells, whatever the locale.
+template <class T>
+std::optional<T> parse_whole(std::string_view word) {
+    T value{};
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+    if (error != std::errc{} || end != word.data() + word.size()) return std::nullopt;
+    return value;
+}
 
 /// `word` in quotes, shortened and with control characters escaped, for a message.
 std::string in_quotes(std::string_view word);

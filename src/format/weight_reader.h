@@ -20,6 +20,8 @@ public:
     virtual Tensor tagged(const Dims& shape, Role role = Role::Matrix) = 0;
     /// An fp32 array without a tag.
     virtual Tensor raw(const Dims& shape, Role role = Role::Offset) = 0;
+    /// Whether the last tagged array was stored as int8, rather than as floats that are still to be quantised.
+    virtual bool last_was_int8() const { return false; }
 };
 
 }  // namespace tessera
