@@ -6,6 +6,7 @@ add_library(tessera_objects OBJECT ${sources})
 target_include_directories(tessera_objects PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tessera_objects PUBLIC Threads::Threads)
 
+include(${PROJECT_SOURCE_DIR}/cmake/gpu.cmake)
 add_subdirectory(layer/cpu)
 
 add_library(tessera_internal STATIC)

@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(SPIRV-Tools CONFIG REQUIRED)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 
@@ -9,7 +10,7 @@ list(REMOVE_DUPLICATES suites)
 
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC tessera_internal GTest::gmock GTest::gtest_main)
+target_link_libraries(test_support PUBLIC tessera_internal GTest::gmock PRIVATE SPIRV-Tools)
 
 foreach(suite IN LISTS suites)
     file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)

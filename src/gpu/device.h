@@ -49,9 +49,17 @@ struct ShaderVariant {
     int bindings = 0;      ///< storage buffers 0 to `bindings - 1` of set 0
     /// Asks for full subgroups of `Capabilities::subgroup_size`.
     bool full_subgroups = false;
+    /// GLSL to compile in place of an embedded file; `file` then only names it in messages.
+    std::string source;
+
+    friend bool operator==(const ShaderVariant&, const ShaderVariant&) = default;
 };
 
+/// No pipeline has more bindings, whatever the device allows.
+constexpr int max_pipeline_bindings = 32;
+
 class Pipeline;
+struct DeviceInfo;
 
 /// Commands that are recorded once and submitted any number of times, by one thread at a time. Recording them again
 /// reuses the same pools and fence.
@@ -71,13 +79,14 @@ public:
     virtual void cut() = 0;
     /// Notes the time at which everything before it has finished.
     virtual void timestamp() = 0;
-    /// Ends by making all writes visible to the host and to later submissions.
+    /// Once `wait` has returned, all writes are visible to the host and to every later submission.
     virtual void end() = 0;
 
+    /// Lists that are in flight together may run on different queues, in any order.
     virtual void submit() = 0;
     /// Polls briefly and then blocks, for a bounded time.
     virtual void wait() = 0;
-    /// The last run's timestamps, in microseconds.
+    /// The last run's timestamps, in microseconds since the first.
     virtual std::vector<double> timestamps() const = 0;
 };
 
@@ -96,9 +105,14 @@ class Device {
 public:
     virtual ~Device() = default;
 
+    virtual const DeviceInfo& info() const = 0;
     virtual const std::string& name() const = 0;
     virtual const Capabilities& capabilities() const = 0;
     virtual DeviceCounters counters() const = 0;
+    /// True once a call has failed with `Error::Kind::DeviceLost`. `open_device` then opens the GPU anew.
+    virtual bool is_lost() const = 0;
+    /// How many bytes of its own memory this process can expect to get.
+    virtual uint64_t memory_budget() const = 0;
 
     virtual std::shared_ptr<Buffer> create_buffer(size_t bytes, Memory memory) = 0;
     virtual std::unique_ptr<CommandList> create_command_list() = 0;

@@ -1,0 +1,15 @@
+#pragma once
+
+// Not installed: the way from the public device to the runtime's.
+
+#include <memory>
+
+#include "api/gpu.h"
+#include "gpu/device.h"
+
+namespace tessera {
+
+/// Opens the GPU if need be, also anew after it was lost. Throws if it cannot.
+std::shared_ptr<Device> device_of(const ncnn::VulkanDevice& device);
+
+}  // namespace tessera
