@@ -1,27 +1,10 @@
 #include "core/tensor.h"
 
-#include <cstring>
 #include <new>
 
+#include "core/strided_runs.h"
+
 namespace tessera {
-namespace {
-
-struct CopyAxis {
-    int64_t extent, from, to;
-};
-
-void copy_axes(const CopyAxis* axis, const CopyAxis* innermost, const float* from, float* to) {
-    if (axis != innermost) {
-        for (int64_t i = 0; i < axis->extent; i++)
-            copy_axes(axis + 1, innermost, from + i * axis->from, to + i * axis->to);
-    } else if (axis->from == 1 && axis->to == 1) {
-        std::memcpy(to, from, axis->extent * sizeof(float));
-    } else {
-        for (int64_t i = 0; i < axis->extent; i++) to[i * axis->to] = from[i * axis->from];
-    }
-}
-
-}  // namespace
 
 Tensor Tensor::allocate(const Dims& shape) {
     check_shape(shape);
@@ -69,18 +52,10 @@ Tensor Tensor::broadcast(const Dims& new_shape) const {
 }
 
 void copy(const Tensor& from, const Tensor& to) {
-    SmallVector<CopyAxis, kMaxRank> axes;
-    for (int i = 0; i < from.shape.size(); i++) {
-        const CopyAxis axis{from.shape[i], from.strides[i], to.strides[i]};
-        if (axis.extent == 1) continue;
-        if (!axes.empty() && axes.back().from == axis.extent * axis.from && axes.back().to == axis.extent * axis.to) {
-            axes.back() = {axes.back().extent * axis.extent, axis.from, axis.to};
-        } else {
-            axes.push_back(axis);
-        }
-    }
-    if (axes.empty()) axes.push_back({1, 1, 1});
-    copy_axes(axes.begin(), &axes.back(), from.data.get(), to.data.get());
+    const StridedRuns runs(from.shape, from.strides, to.strides);
+    runs.visit(0, runs.size(), [&](int64_t from_offset, int64_t to_offset, int64_t count) {
+        copy_run(runs.innermost(), from.data.get() + from_offset, to.data.get() + to_offset, count);
+    });
 }
 
 }  // namespace tessera

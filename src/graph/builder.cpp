@@ -51,8 +51,12 @@ void check_axes(const Value& x, unsigned axes) {
 Value Builder::add(op::Operation operation, std::vector<NodeId> inputs, const Dims& shape) {
     check_shape(shape);
     for (const NodeId id : inputs) require(id >= 0, "a required input is missing");
-    graph_.nodes.push_back({std::move(operation), std::move(inputs), shape, {}, origin_});
-    return {graph_.size() - 1, shape};
+    return append({std::move(operation), std::move(inputs), shape, {}, origin_});
+}
+
+Value Builder::append(Node node) {
+    graph_.nodes.push_back(std::move(node));
+    return value(graph_.size() - 1);
 }
 
 const Tensor* Builder::constant_value(const Value& x) const {
@@ -79,8 +83,7 @@ Value Builder::reshape(const Value& x, const Dims& shape) {
     require(volume(shape) == volume(x.shape), "cannot reshape ", x.shape, " to ", shape);
     if (const Tensor* value = constant_value(x); value && value->is_dense()) return constant(value->reshaped(shape));
     if (x.present() && graph_[x.id].is<op::Reshape>()) {
-        const NodeId source = graph_[x.id].inputs[0];
-        return reshape({source, graph_[source].shape}, shape);
+        return reshape(value(graph_[x.id].inputs[0]), shape);
     }
     return add(op::Reshape{}, {x.id}, shape);
 }

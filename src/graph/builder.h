@@ -58,6 +58,11 @@ public:
     /// Appends any operation. The caller has checked its operands.
     Value add(op::Operation operation, std::vector<NodeId> inputs, const Dims& shape);
 
+    /// For passes, which take finished nodes over. References are valid until the next node is added.
+    Value append(Node node);
+    Node& node(NodeId id) { return graph_[id]; }
+    Value value(NodeId id) const { return {id, graph_[id].shape}; }
+
     /// The values of `x` if it is a constant, else null. Valid until the next node is added.
     const Tensor* constant_value(const Value& x) const;
 
