@@ -32,6 +32,8 @@ struct Capabilities {
     int compute_units = 4;
     /// Runs on the CPU, where large unrolled shaders compile slowly.
     bool software = false;
+    /// Shared memory is ordinary cached memory, as on Mali, so that shuffles are the faster way to share operands.
+    bool slow_shared_memory = false;
 
     bool fp16_storage = false;
     bool fp16_arithmetic = false;

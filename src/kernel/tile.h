@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernel/capabilities.h"
+
+namespace tessera {
+
+/// The main loops of the matrix multiply.
+enum class Loop : uint8_t { Coopmat2, Khr, Nv, Subgroup, Shared, Vector };
+
+inline constexpr std::string_view kLoopNames[] = {"coopmat2", "khr", "nv", "subgroup", "shared", "vector"};
+constexpr std::string_view name_of(Loop loop) { return kLoopNames[static_cast<int>(loop)]; }
+/// These take fp16 operands; the others work in fp32.
+constexpr bool uses_matrix_units(Loop loop) { return loop <= Loop::Nv; }
+bool can_run(Loop loop, const Capabilities& device);
+
+/// A batch of products [m, k] x [k, n], and the ways in which it may be worked out.
+struct MatmulProblem {
+    int64_t m = 1, n = 1, k = 1, batch = 1;
+    bool matrix_units = false;
+    bool shuffles = false;
+    /// Both operands are aligned fp16 rows, which `coopmat2` can load by itself.
+    bool dense_halves = false;
+    /// The left operand is gathered through a window.
+    bool windowed = false;
+    /// Vector loads cannot reach the left operand, so it is read element by element.
+    bool scalar_loads = false;
+    /// There are storage buffers to spare for splitting K between workgroups.
+    bool may_split = false;
+
+    friend auto operator<=>(const MatmulProblem&, const MatmulProblem&) = default;
+};
+
+/// How one workgroup of the matrix multiply works. The shaders in matmul/ say what the parts are for each loop.
+struct Tile {
+    Loop loop = Loop::Shared;
+    int m = 0, n = 0, k = 0;
+    int parts_m = 1, parts_n = 1, parts_k = 1;
+    int threads = 0;
+    int stages = 1;       ///< chunks of k in shared memory
+    int prefetch = 1;     ///< chunks on their way from memory
+    int bands = 1;        ///< passes in which the sums leave through shared memory
+    int splits = 1;       ///< workgroups that share one tile's K
+    bool direct = false;  ///< `coopmat2` loads the operands by tensor addressing
+    int matrix_m = 0, matrix_n = 0, matrix_k = 0;
+
+    /// The size of the shader's shared array, in units of 16 bytes.
+    int shared_units() const;
+    int64_t chunks(const MatmulProblem& problem) const;
+    int64_t workgroups(const MatmulProblem& problem) const;
+
+    friend bool operator==(const Tile&, const Tile&) = default;
+};
+
+void append(std::string& out, const Tile& tile);
+
+/// The tiles of a device for one loop, unsplit. `thorough` adds those that only pay on rare shapes.
+std::vector<Tile> tiles_for(Loop loop, const Capabilities& device, bool thorough);
+
+}  // namespace tessera

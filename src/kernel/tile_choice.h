@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "kernel/tile.h"
+
+namespace tessera {
+
+/// How a product is covered. With a remainder, `tile` takes the rows that it fills, and `remainder` the rest.
+struct Tiling {
+    Tile tile;
+    std::optional<Tile> remainder;
+    double cycles = 0;  ///< estimated, without the launch
+};
+
+/// The estimated time of one dispatch.
+double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Capabilities& device);
+/// The estimated time of a dispatch that only moves `bytes`, with its launch.
+double estimate_copy_cycles(double bytes, const Capabilities& device);
+
+/// Chooses tiles as a pure function of the device and the problem.
+class TileChooser {
+public:
+    /// A `forced` loop serves every problem that allows it. Throws if the device cannot run it.
+    explicit TileChooser(const Capabilities& device, std::optional<Loop> forced = {}, bool thorough = false);
+
+    Tiling choose(const MatmulProblem& problem) const;
+    /// Every tile that can serve the problem, from the lowest estimate to the highest.
+    std::vector<Tiling> ranked(const MatmulProblem& problem) const;
+
+private:
+    template <class Visitor>
+    void for_each_candidate(const MatmulProblem& problem, Visitor&& visit) const;
+    Tiling best_single(const MatmulProblem& problem) const;
+
+    Capabilities device_;
+    std::vector<Tile> matrix_tiles_;
+    std::vector<Tile> shuffle_tiles_;
+    std::vector<Tile> shared_tiles_;
+    std::vector<Tile> vector_tiles_;
+    bool prefers_shuffles_;
+};
+
+}  // namespace tessera

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <span>
+
+#include "plan/plan.h"
+
+namespace tessera {
+
+/// A tensor that a node reads: a constant, whose layout on the device the reader chooses, or a computed one.
+struct Source {
+    const Tensor* constant = nullptr;
+    TensorRef tensor;  ///< for a constant, only the shape
+};
+
+/// What turning one node into dispatches has to work with.
+class Lowering {
+public:
+    Lowering(const Node& node, NodeId id, std::span<const Source> reads, TensorRef output, const Capabilities& device,
+             const PlanOptions& options, Plan& plan);
+
+    const Node& node() const { return node_; }
+    const Capabilities& device() const { return device_; }
+    const PlanOptions& options() const { return options_; }
+    /// Its `ready` grows as dispatches that write it are added.
+    const TensorRef& output() const { return output_; }
+
+    /// Whether weights and matrix operands may be fp16, and whether intermediate results may.
+    NumberType operand_type() const;
+    NumberType scratch_type() const;
+    bool may_shuffle() const;
+    /// How many buffers a dispatch can take besides what the node reads, its result and its flags.
+    int spare_buffers() const;
+    /// A workgroup size for kernels that have no needs of their own.
+    int plain_threads() const;
+
+    /// In the order of `for_each_read`.
+    const Source& source(int index) const { return reads_[index]; }
+    /// A constant is uploaded in fp32, with its axes nested in `order` or else row-major.
+    TensorRef read(int index, const Dims& order = {});
+    /// Uploads `transform(source)`, of that shape, with the given strides.
+    TensorRef constant(const Tensor& source, const Dims& shape, const Dims& strides, NumberType type,
+                       PackedConstant::Transform transform = nullptr);
+    /// Memory for passing results between this node's dispatches, with its axes nested in `order`.
+    TensorRef scratch(const Dims& shape, const Dims& order, NumberType type);
+    /// Words that are zero before a dispatch, and that it must leave so.
+    int counters(int64_t count);
+
+    DispatchBuilder begin(std::string_view file, int threads) const;
+    /// Binds `y` for shader/lib/epilogue.glsl: the node's output with its epilogue, or else plain `scratch`.
+    /// `checks_operands` is for shaders that round fp32 operands to fp16, or would.
+    void bind_result(DispatchBuilder& kernel, const TensorRef* scratch, const Dims& row_axes, const Dims& col_axes,
+                     int64_t col_granule = 8, bool checks_operands = false);
+    /// Adds the dispatch, and makes its result, `scratch` or else the output, ready after it.
+    Step& add(DispatchBuilder& kernel, int64_t workgroups, TensorRef* scratch);
+    /// Adds a dispatch of a kernel that uses shader/lib/items.glsl, begun with `plain_threads`.
+    Step& add_items(DispatchBuilder& kernel, int64_t rows, int64_t cols, bool cols_fixed, TensorRef* scratch = nullptr);
+
+private:
+    int add_storage(const Storage& storage);
+    void bind_epilogue(DispatchBuilder& kernel, const Dims& row_axes, const Dims& col_axes, int64_t col_granule);
+    bool allows_halves() const;
+
+    const Node& node_;
+    NodeId id_;
+    std::span<const Source> reads_;
+    TensorRef output_;
+    const Capabilities& device_;
+    const PlanOptions& options_;
+    Plan& plan_;
+};
+
+}  // namespace tessera

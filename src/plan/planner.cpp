@@ -1,0 +1,173 @@
+#include <algorithm>
+
+#include "plan/lowering.h"
+#include "plan/memory.h"
+#include "plan/placement.h"
+#include "plan/plan.h"
+
+namespace tessera {
+namespace {
+
+class Planner {
+public:
+    Planner(const Graph& graph, const Capabilities& device, const Kernels& kernels, const PlanOptions& options)
+        : graph_(graph), device_(device), kernels_(kernels), options_(options), sources_(graph.nodes.size()) {}
+
+    Plan run() {
+        plan_.steps.reserve(graph_.nodes.size());
+        plan_.flags_storage = 0;
+        plan_.storages.push_back({Space::Flags, 0, NumberType::I32, int64_t{8} * graph_.size()});
+        places_ = place_tensors(graph_, device_, kernels_, options_, plan_);
+        for (NodeId id = 0; id < graph_.size(); id++) {
+            plan_.flag_layers.push_back(graph_[id].origin.name);
+            try {
+                plan_node(id);
+            } catch (const Error& error) {
+                throw error.at(text("layer ", graph_[id].origin.name));
+            }
+        }
+        for (size_t i = 0; i < graph_.outputs.size(); i++) {
+            const NodeId id = graph_.outputs[i];
+            copy_unless_there(sources_[id],
+                              tensor_at({plan_.output_storages[i], plan_.outputs[i].layout}, graph_[id].shape), id);
+        }
+
+        if (!uses_addresses(device_)) separate_descriptor_hazards();
+        order_steps();
+        assign_offsets(plan_, options_.guard_bytes);
+        check_sizes();
+        return std::move(plan_);
+    }
+
+private:
+    TensorRef tensor_at(const Place& place, const Dims& shape) const {
+        return {place.storage, plan_.storages[place.storage].type, shape, place.layout};
+    }
+
+    TensorRef lower(const Node& node, NodeId id, std::span<const Source> reads, const TensorRef& output) {
+        Lowering lowering(node, id, reads, output, device_, options_, plan_);
+        kernels_.lower(lowering);
+        return lowering.output();
+    }
+
+    /// Returns `to`, ready when the values are there.
+    TensorRef copy_unless_there(const Source& from, TensorRef to, NodeId id) {
+        if (from.tensor.storage == to.storage && from.tensor.layout == to.layout) return from.tensor;
+        const Epilogue::Step identity{ElementOp::identity, {{{Epilogue::Operand::Kind::Side, 0}}}};
+        return lower({op::Map{}, {}, to.shape, {{id}, {identity}}, graph_[id].origin}, id, {&from, 1}, to);
+    }
+
+    void plan_node(NodeId id) {
+        const Node& node = graph_[id];
+        Source& result = sources_[id];
+        if (const auto* constant = node.as<op::Constant>()) {
+            result = {&constant->value, {-1, NumberType::F32, node.shape}};
+        } else if (node.is<op::Input>()) {
+            result.tensor = tensor_at(places_[id], node.shape);
+        } else if (node.is_view()) {
+            result.tensor = plan_view(id);
+        } else if (node.is<op::Concat>()) {
+            result.tensor = plan_concat(id);
+        } else {
+            reads_.clear();
+            for_each_read(node, [&](NodeId read) { reads_.push_back(sources_[read]); });
+            result.tensor = lower(node, id, reads_, tensor_at(places_[id], node.shape));
+        }
+    }
+
+    TensorRef plan_view(NodeId id) {
+        const Node& node = graph_[id];
+        const Source& source = sources_[node.inputs[0]];
+        TensorRef seen = source.tensor;
+        std::optional<Layout> layout = source.constant ? std::nullopt : view_layout(node, seen.shape, seen.layout);
+        if (!layout) {
+            // Every view of a dense row-major tensor has a layout.
+            plan_.storages.push_back(
+                {Space::Arena, 0, seen.type, round_up(volume(seen.shape), 8) * bytes_of(seen.type)});
+            const Place dense{static_cast<int>(plan_.storages.size()) - 1, Layout::row_major(seen.shape)};
+            seen = copy_unless_there(source, tensor_at(dense, seen.shape), id);
+            layout = view_layout(node, seen.shape, seen.layout);
+        }
+        seen.shape = node.shape;
+        seen.layout = layout.value();
+        return places_[id].storage < 0 ? seen
+                                       : copy_unless_there({nullptr, seen}, tensor_at(places_[id], node.shape), id);
+    }
+
+    TensorRef plan_concat(NodeId id) {
+        const Node& node = graph_[id];
+        const int axis = node.as<op::Concat>()->axis;
+        TensorRef whole = tensor_at(places_[id], node.shape);
+        int64_t start = 0;
+        for (const NodeId piece : node.inputs) {
+            const Dims& shape = graph_[piece].shape;
+            const Place place{whole.storage, whole.layout.sliced(axis, start, shape[axis]).value()};
+            whole.ready = std::max(whole.ready, copy_unless_there(sources_[piece], tensor_at(place, shape), id).ready);
+            start += shape[axis];
+        }
+        return whole;
+    }
+
+    /// A descriptor covers a whole storage. Drivers and validation layers cannot tell that two dispatches touch
+    /// different elements of it, so with descriptors a write gets a level apart from every other use.
+    void separate_descriptor_hazards() {
+        struct Use {
+            int after_writes = 0;
+            int after_all = 0;
+        };
+        std::vector<Use> uses(plan_.storages.size());
+        for (Step& step : plan_.steps) {
+            Dispatch& dispatch = step.dispatch;
+            for (const Dispatch::Operand& operand : dispatch.operands) {
+                const Use& use = uses[operand.storage];
+                dispatch.level = std::max(dispatch.level, operand.written ? use.after_all : use.after_writes);
+            }
+            for (const Dispatch::Operand& operand : dispatch.operands) {
+                if (operand.storage == plan_.flags_storage) continue;
+                Use& use = uses[operand.storage];
+                use.after_all = std::max(use.after_all, dispatch.level + 1);
+                if (operand.written) use.after_writes = dispatch.level + 1;
+            }
+        }
+    }
+
+    void order_steps() {
+        std::vector<std::pair<int, size_t>> order;
+        for (size_t i = 0; i < plan_.steps.size(); i++) order.emplace_back(plan_.steps[i].dispatch.level, i);
+        if (std::ranges::is_sorted(order)) return;
+        std::ranges::sort(order);
+        std::vector<Step> steps;
+        steps.reserve(order.size());
+        for (const auto& [level, index] : order) steps.push_back(std::move(plan_.steps[index]));
+        plan_.steps = std::move(steps);
+    }
+
+    void check_sizes() const {
+        // Shaders work out byte offsets in 32 bits.
+        const int64_t limit = uses_addresses(device_) ? int64_t{1} << 32 : device_.max_binding_bytes;
+        for (const Step& step : plan_.steps) {
+            for (const Dispatch::Operand& operand : step.dispatch.operands) {
+                const int64_t bytes = plan_.storages[operand.storage].bytes;
+                require(bytes <= limit, "layer ", graph_[step.node].origin.name, ": a tensor of ", bytes,
+                        " bytes is past this device's limit of ", limit);
+            }
+        }
+    }
+
+    const Graph& graph_;
+    const Capabilities& device_;
+    const Kernels& kernels_;
+    const PlanOptions& options_;
+    Plan plan_;
+    std::vector<Place> places_;
+    std::vector<Source> sources_;
+    std::vector<Source> reads_;
+};
+
+}  // namespace
+
+Plan make_plan(const Graph& graph, const Capabilities& device, const Kernels& kernels, const PlanOptions& options) {
+    return Planner(graph, device, kernels, options).run();
+}
+
+}  // namespace tessera
