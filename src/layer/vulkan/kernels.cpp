@@ -1,0 +1,45 @@
+#include "layer/vulkan/kernels.h"
+
+#include "graph/passes.h"
+#include "layer/cpu/evaluate.h"
+
+namespace tessera {
+namespace {
+
+void lower_node(Lowering& lowering) {
+    std::visit(
+        [&](const auto& operation) {
+            if constexpr (requires { lower(operation, lowering); }) {
+                lower(operation, lowering);
+            } else {
+                fail(operation.kName, " has no Vulkan kernel");
+            }
+        },
+        lowering.node().operation);
+}
+
+Dims preferred_order(const Node& node) {
+    const int rank = node.shape.size();
+    if (node.is<op::Convolution>() || node.is<op::Pool>() || node.is<op::Resize>()) return channels_last(rank);
+    return node.is<op::MatMul>() ? axis_range(0, rank) : Dims{};
+}
+
+}  // namespace
+
+const Kernels kVulkanKernels{lower_node, preferred_order};
+
+void prepare_for_vulkan(Graph& graph, const Capabilities& device, bool fuse) {
+    expand_attention(graph, [](const Node&) { return false; });
+    if (fuse) {
+        fold_padding(graph);
+        hoist_maps(graph);
+    }
+    fold_constants(graph, evaluate_on_cpu);
+    if (fuse) {
+        fuse_maps(graph, max_reads(device));
+    } else {
+        remove_dead_nodes(graph);
+    }
+}
+
+}  // namespace tessera

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "plan/lowering.h"
+
+namespace tessera {
+
+/// How every operation runs on Vulkan.
+extern const Kernels kVulkanKernels;
+
+/// Applies the passes that Vulkan's kernels need, and unless `fuse` is off those that they gain from.
+void prepare_for_vulkan(Graph& graph, const Capabilities& device, bool fuse = true);
+
+/// One for each operation that computes. Each adds the node's dispatches.
+void lower(const op::Map& operation, Lowering& lowering);
+void lower(const op::Convolution& operation, Lowering& lowering);
+void lower(const op::MatMul& operation, Lowering& lowering);
+void lower(const op::Pool& operation, Lowering& lowering);
+void lower(const op::Reduce& operation, Lowering& lowering);
+void lower(const op::Normalize& operation, Lowering& lowering);
+void lower(const op::Resize& operation, Lowering& lowering);
+void lower(const op::Pad& operation, Lowering& lowering);
+
+}  // namespace tessera

@@ -1,0 +1,227 @@
+#include "layer/vulkan/matmul.h"
+
+#include <numeric>
+#include <utility>
+
+#include "layer/vulkan/kernels.h"
+#include "layer/vulkan/window.h"
+
+namespace tessera {
+namespace {
+
+using Access = DispatchBuilder::Access;
+
+constexpr std::string_view kLoopMacros[] = {"LOOP_COOPMAT2", "LOOP_KHR",    "LOOP_NV",
+                                            "LOOP_SUBGROUP", "LOOP_SHARED", "LOOP_VECTOR"};
+
+/// In a deconvolution, the distance between the taps that reach one phase.
+int tap_step(const op::Window& window) { return window.stride / std::gcd(window.stride, window.dilation); }
+
+/// The stride between rows if a matrix of aligned fp16 rows starts at every multiple of `rows`, else 0.
+int64_t dense_half_pitch(const TensorRef& tensor, const Dims& row_axes, const Dims& col_axes, int64_t rows,
+                         int64_t cols) {
+    if (tensor.type != NumberType::F16 || tensor.alignment(col_axes) != 8 ||
+        tensor.layout.factors_of(col_axes).size() != 1)
+        return 0;
+    const Layout::Factors factors = tensor.layout.factors_of(row_axes);
+    if (rows == 1) return round_up(cols, 8);
+    return factors.back().extent % rows == 0 && factors.back().stride >= cols ? factors.back().stride : 0;
+}
+
+class ProductLowering {
+public:
+    ProductLowering(Lowering& lowering, const Product& product) : lowering_(lowering), product_(product) {
+        int64_t taps = 1;
+        if (product.convolution) {
+            for (const op::Window& window : product.convolution->windows) {
+                taps *= product.convolution->transposed ? ceil_div(window.size, tap_step(window)) : window.size;
+            }
+        } else if (!product.grouped || product.channels % 8 == 0) {
+            x_pitch_ = dense_half_pitch(product.x, product.x_rows, product.x_cols, product.m, product.channels);
+            w_pitch_ = dense_half_pitch(product.w, product.w_rows, product.w_cols, product.n, product.channels);
+        }
+        flops_per_row_ = 2.0 * static_cast<double>(taps * product.channels * product.n * product.batch);
+        const int64_t k = product.convolution ? taps * channel_pitch(product.channels) : product.channels;
+        problem_ = matmul_problem(lowering, product.m, product.n, k, product.batch);
+        problem_.dense_halves = x_pitch_ > 0 && w_pitch_ > 0;
+        problem_.windowed = product.convolution != nullptr;
+        problem_.scalar_loads = std::gcd<int64_t>(product.x.alignment(problem_.windowed ? Dims{1} : product.x_cols),
+                                                  granule(product.channels)) < 4;
+    }
+
+    void run() {
+        const PlanOptions& options = lowering_.options();
+        const std::optional<Tile> chosen = options.tile_override ? options.tile_override(problem_) : std::nullopt;
+        const Tiling tiling = chosen ? Tiling{*chosen} : options.tiles->choose(problem_);
+        const int64_t whole_rows = tiling.remainder ? problem_.m / tiling.tile.m * tiling.tile.m : problem_.m;
+        add_rows(tiling.tile, 0, whole_rows);
+        if (tiling.remainder) add_rows(*tiling.remainder, whole_rows, problem_.m - whole_rows);
+    }
+
+private:
+    /// What a problem's first column in x or y is a multiple of.
+    int64_t granule(int64_t columns) const { return product_.grouped ? columns : 8; }
+
+    void bind_operands(DispatchBuilder& kernel) const {
+        const bool fixed = product_.weights_fixed;
+        const op::Convolution* convolution = product_.convolution;
+        kernel.tensor("w", product_.w, fixed ? Access::ReadConstant : Access::Read,
+                      {{"row", product_.w_rows},
+                       {"tap", convolution ? axis_range(2, product_.w.shape.size()) : Dims{}},
+                       {"col", product_.w_cols}});
+        kernel.argument("M", product_.m);
+        kernel.argument("N", product_.n, fixed);
+        kernel.argument("CHANNELS", product_.channels, fixed || convolution);
+        kernel.constant("GROUPED", int{product_.grouped});
+        kernel.constant("BATCHED", int{product_.batch > 1});
+        kernel.constant("TRANSPOSED", int{convolution && convolution->transposed});
+        if (!convolution) {
+            kernel.tensor("x", product_.x, Access::Read, {{"row", product_.x_rows}, {"col", product_.x_cols}},
+                          granule(product_.channels));
+            kernel.constant("CHANNEL_PITCH", "CHANNELS");
+            return;
+        }
+
+        bind_image(kernel, product_.x, granule(product_.channels));
+        kernel.constant("WINDOWED", 1);
+        kernel.constant("CHANNEL_PITCH", channel_pitch(product_.channels));
+        kernel.constant("NARROW", int{channel_pitch(product_.channels) == 4});
+        const op::Windows& windows = convolution->windows;
+        const Dims output = spatial_extents(lowering_.node().shape);
+        Dims grid = output;
+        if (convolution->transposed) {
+            for (int i = 0; i < grid.size(); i++) grid[i] = ceil_div(grid[i], windows[i].stride);
+            kernel.constant("TAP_STEP", spatial_vector(windows, 1, [&](int i) { return tap_step(windows[i]); }));
+        }
+        bind_window(kernel, windows, spatial_extents(product_.x.shape), grid,
+                    convolution->transposed ? output : Dims{});
+    }
+
+    void bind_tile(DispatchBuilder& kernel, const Tile& tile) const {
+        kernel.constant(kLoopMacros[static_cast<int>(tile.loop)], 1);
+        if (uses_matrix_units(tile.loop)) {
+            kernel.use_subgroups();
+            kernel.use_halves();
+        } else if (tile.loop == Loop::Subgroup || (tile.loop == Loop::Vector && problem_.shuffles)) {
+            kernel.use_shuffles();
+        }
+        const std::pair<std::string_view, int> sizes[] = {{"TILE_M", tile.m},
+                                                          {"TILE_N", tile.n},
+                                                          {"TILE_K", tile.k},
+                                                          {"PARTS_M", tile.parts_m},
+                                                          {"PARTS_N", tile.parts_n},
+                                                          {"PARTS_K", tile.parts_k},
+                                                          {"STAGES", tile.stages},
+                                                          {"PREFETCH", tile.prefetch},
+                                                          {"BANDS", tile.bands},
+                                                          {"SPLITS", tile.splits},
+                                                          {"SHARED_UNITS", tile.shared_units()},
+                                                          {"MATRIX_M", tile.matrix_m},
+                                                          {"MATRIX_N", tile.matrix_n},
+                                                          {"MATRIX_K", tile.matrix_k},
+                                                          {"UNROLLED", !lowering_.device().software}};
+        for (const auto& [name, value] : sizes) kernel.constant(name, value);
+        kernel.argument("CHUNKS", tile.chunks(problem_), product_.weights_fixed);
+        if (tile.direct) {
+            kernel.constant("DIRECT_LOADS", 1);
+            kernel.argument("X_PITCH", x_pitch_);
+            kernel.argument("W_PITCH", w_pitch_, product_.weights_fixed);
+        }
+    }
+
+    void add_rows(const Tile& tile, int64_t first_row, int64_t rows) {
+        MatmulProblem part = problem_;
+        part.m = rows;
+        const int64_t workgroups = tile.workgroups(part);
+
+        DispatchBuilder kernel = lowering_.begin("matmul.comp", tile.threads);
+        bind_operands(kernel);
+        bind_tile(kernel, tile);
+        kernel.argument("FIRST_ROW", first_row, first_row == 0);
+        kernel.divisor("TILES_M", ceil_div(rows, tile.m));
+        kernel.divisor("TILES_N", ceil_div(problem_.n, tile.n), product_.weights_fixed);
+
+        const bool probes =
+            lowering_.options().probe_range && lowering_.node().origin.features.fp16_storage && !product_.scratch;
+        const bool rounds =
+            uses_matrix_units(tile.loop) && (product_.x.type == NumberType::F32 || product_.w.type == NumberType::F32);
+        kernel.constant("CHECK_OPERANDS", int{probes});
+        lowering_.bind_result(kernel, product_.scratch, product_.y_rows, product_.y_cols, granule(product_.n),
+                              probes || rounds);
+        if (tile.splits > 1) {
+            kernel.buffer("partials", lowering_.scratch({workgroups * tile.m * tile.n}, {0}, NumberType::F32).storage,
+                          true);
+            kernel.buffer("counters", lowering_.counters(workgroups / tile.splits), true);
+        }
+
+        Step& step = lowering_.add(kernel, workgroups, product_.scratch);
+        step.problem = part;
+        step.tile = tile;
+        step.flops = flops_per_row_ * static_cast<double>(rows);
+    }
+
+    Lowering& lowering_;
+    const Product& product_;
+    MatmulProblem problem_;
+    int64_t x_pitch_ = 0, w_pitch_ = 0;
+    double flops_per_row_ = 0;
+};
+
+}  // namespace
+
+MatmulProblem matmul_problem(const Lowering& lowering, int64_t m, int64_t n, int64_t k, int64_t batch) {
+    MatmulProblem problem{m, n, k, batch};
+    problem.matrix_units =
+        lowering.node().origin.features.cooperative_matrix && lowering.operand_type() == NumberType::F16;
+    problem.shuffles = lowering.may_shuffle();
+    problem.may_split = lowering.spare_buffers() >= 2;
+    return problem;
+}
+
+void add_product(Lowering& lowering, const Product& product) { ProductLowering(lowering, product).run(); }
+
+void lower(const op::MatMul& /*operation*/, Lowering& lowering) {
+    const Dims& shape = lowering.node().shape;
+    const int rank = shape.size();
+    const Dims batch_axes = axis_range(0, rank - 2);
+    const auto batch_then = [&](int64_t axis) {
+        Dims axes = batch_axes;
+        axes.push_back(axis);
+        return axes;
+    };
+    const auto over_batch = [&](const TensorRef& tensor) {
+        Dims full = shape;
+        full[rank - 2] = tensor.shape[rank - 2];
+        full[rank - 1] = tensor.shape[rank - 1];
+        return tensor.broadcast(full);
+    };
+
+    Product product;
+    product.x = over_batch(lowering.read(0, axis_range(0, rank)));
+    if (const Tensor* weights = lowering.source(1).constant) {
+        Dims order = batch_then(rank - 1);
+        order.push_back(rank - 2);
+        product.w =
+            lowering.constant(*weights, weights->shape, padded_strides(weights->shape, order), lowering.operand_type());
+        product.weights_fixed = true;
+    } else {
+        product.w = lowering.read(1);
+    }
+    product.m = shape[rank - 2];
+    product.n = shape[rank - 1];
+    product.channels = product.x.shape[rank - 1];
+    product.batch = volume(shape, 0, rank - 2);
+    if (volume(product.w.shape, 0, rank - 2) == 1) {
+        // One right operand serves the whole batch, which so folds into the rows.
+        product.m *= std::exchange(product.batch, 1);
+    } else {
+        product.w = over_batch(product.w);
+    }
+    product.x_rows = product.y_rows = batch_then(rank - 2);
+    product.x_cols = product.y_cols = {rank - 1};
+    product.w_rows = batch_then(rank - 1);
+    product.w_cols = {rank - 2};
+    add_product(lowering, product);
+}
+
+}  // namespace tessera

@@ -1,0 +1,173 @@
+#include <bit>
+
+#include "layer/vulkan/kernels.h"
+
+namespace tessera {
+namespace {
+
+using Access = DispatchBuilder::Access;
+
+int64_t power_of_two_from(int64_t count) { return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count))); }
+
+/// A tensor as reduce.comp sees it, and how invocations share it.
+struct Groups {
+    Dims row_axes, step_axes, col_axes;
+    int64_t rows = 1, steps = 1, cols = 1;
+    bool cols_reduced = false;
+    int threads = 0, lanes = 1, inner = 1;
+    int64_t parts = 1;
+
+    int64_t quads() const { return ceil_div(cols, 4); }
+    /// Vectors in one group.
+    int64_t elements() const { return cols_reduced ? steps * quads() : steps; }
+    int64_t count() const { return rows * parts * (cols_reduced ? 1 : quads()); }
+    int64_t per_lane() const { return ceil_div(elements(), parts * lanes); }
+};
+
+Groups find_groups(const Lowering& lowering, const TensorRef& x, unsigned reduced, bool may_cut) {
+    Groups groups;
+    Dims order = x.layout.axis_order(x.shape.size());
+    const auto is_reduced = [&](int64_t axis) { return (reduced >> axis & 1) != 0; };
+    groups.cols_reduced = is_reduced(order.back());
+    groups.col_axes = {order.back()};
+    order.pop_back();
+    for (const int64_t axis : order) (is_reduced(axis) ? groups.step_axes : groups.row_axes).push_back(axis);
+    groups.rows = volume(permuted(x.shape, groups.row_axes));
+    groups.steps = volume(permuted(x.shape, groups.step_axes));
+    groups.cols = volume(permuted(x.shape, groups.col_axes));
+
+    // Each lane takes few vectors while that fills the device, and more once there is work enough.
+    const Capabilities& device = lowering.device();
+    const int max_threads = device.software ? 64 : std::min(device.max_workgroup_size, 512);
+    const int64_t busy_threads = int64_t{512} * device.compute_units;
+    const int64_t per_lane = groups.count() * groups.elements() > 4 * busy_threads ? 8 : 2;
+    const int64_t wanted_lanes = power_of_two_from(ceil_div(groups.elements(), per_lane));
+    const int narrowest =
+        groups.cols_reduced ? 1 : static_cast<int>(std::min<int64_t>(4, power_of_two_from(groups.quads())));
+    groups.lanes = static_cast<int>(std::min<int64_t>(wanted_lanes, max_threads / narrowest));
+    groups.threads = std::max({groups.lanes * narrowest, lowering.plain_threads(), device.subgroup_size});
+    groups.inner = groups.cols_reduced ? 1 : groups.threads / groups.lanes;
+
+    constexpr int64_t kLongestRun = 32;
+    if (may_cut && groups.per_lane() > kLongestRun) {
+        groups.parts =
+            std::clamp<int64_t>(2 * busy_threads / (groups.count() * groups.lanes), 1, groups.per_lane() / 8);
+    }
+    return groups;
+}
+
+DispatchBuilder begin_reduction(Lowering& lowering, const TensorRef& x, const Groups& groups) {
+    DispatchBuilder kernel = lowering.begin("reduce.comp", groups.threads);
+    if (lowering.may_shuffle()) kernel.use_shuffles();
+    kernel.tensor("x", x, Access::Read,
+                  {{"row", groups.row_axes}, {"step", groups.step_axes}, {"col", groups.col_axes}});
+    kernel.constant("LANES", groups.lanes);
+    kernel.constant("INNER", groups.inner);
+    kernel.constant("COLS_REDUCED", int{groups.cols_reduced});
+    kernel.argument("COLS", groups.cols);
+    kernel.divisor("QUADS", groups.quads());
+    kernel.divisor("PARTS", groups.parts, groups.parts == 1);
+    kernel.argument("ELEMENTS", groups.elements());
+    kernel.argument("GROUPS", groups.count());
+    kernel.argument("PER_LANE", groups.per_lane());
+    if (groups.per_lane() <= (lowering.device().software ? 2 : 8)) {
+        kernel.constant("KEPT_IN_REGISTERS", groups.per_lane() <= 2 ? 2 : 8);
+    }
+    return kernel;
+}
+
+void add_reduction(Lowering& lowering, DispatchBuilder& kernel, const Groups& groups, TensorRef* scratch) {
+    lowering.add(kernel, ceil_div(groups.count(), groups.threads / groups.lanes), scratch);
+}
+
+/// The GLSL for how a reduction's terms combine, and for the term that an element gives.
+struct Recipe {
+    std::string_view combine;
+    std::string_view term;
+};
+
+Recipe recipe_of(op::Reduce::Kind kind) {
+    using Kind = op::Reduce::Kind;
+    switch (kind) {
+        case Kind::Max: return {"kMax", "op_identity"};
+        case Kind::Min: return {"kMin", "op_identity"};
+        case Kind::Product: return {"kProduct", "op_identity"};
+        case Kind::AbsoluteSum: return {"kSum", "op_abs"};
+        case Kind::SquareSum: return {"kSum", "op_square"};
+        case Kind::ExpSum: return {"kSum", "op_exp"};
+        default: return {"kSum", "op_identity"};
+    }
+}
+
+void bind_recipe(DispatchBuilder& kernel, const Recipe& recipe, float scale) {
+    kernel.constant("COMBINE", recipe.combine);
+    kernel.constant("TERM", recipe.term);
+    kernel.argument("SCALE", scale);
+}
+
+/// Where an element comes among the reduced axes, as the graph orders them.
+void bind_positions(DispatchBuilder& kernel, const Dims& shape, unsigned reduced, const Groups& groups) {
+    Dims extents = shape;
+    for (int axis = 0; axis < shape.size(); axis++) {
+        if ((reduced >> axis & 1) == 0) extents[axis] = 1;
+    }
+    const Layout positions = Layout::row_major(extents);
+    kernel.index("order_step", positions.factors_of(groups.step_axes));
+    kernel.index("order_col", positions.factors_of(groups.col_axes));
+    kernel.constant("ARG_MAX", 1);
+}
+
+}  // namespace
+
+void lower(const op::Reduce& operation, Lowering& lowering) {
+    TensorRef x = lowering.read(0);
+    const bool arg_max = operation.kind == op::Reduce::Kind::ArgMax;
+    const int64_t group_size = volume(x.shape) / volume(lowering.node().shape);
+    Groups groups = find_groups(lowering, x, operation.axes, !arg_max);
+    const Dims result_rows = groups.row_axes;
+    const Dims result_cols = groups.cols_reduced ? Dims{} : groups.col_axes;
+    Recipe recipe = recipe_of(operation.kind);
+
+    if (groups.parts > 1) {
+        const int64_t kept_cols = groups.cols_reduced ? 1 : groups.cols;
+        TensorRef parts = lowering.scratch({groups.rows, groups.parts, kept_cols}, {0, 1, 2}, NumberType::F32);
+        DispatchBuilder kernel = begin_reduction(lowering, x, groups);
+        bind_recipe(kernel, recipe, 1);
+        lowering.bind_result(kernel, &parts, {0, 1}, {2});
+        add_reduction(lowering, kernel, groups, &parts);
+
+        x = parts;
+        recipe.term = "op_identity";
+        groups = find_groups(lowering, x, 1U << 1, false);
+    }
+
+    DispatchBuilder kernel = begin_reduction(lowering, x, groups);
+    if (arg_max) {
+        bind_positions(kernel, x.shape, operation.axes, groups);
+    } else {
+        bind_recipe(kernel, recipe, operation.kind == op::Reduce::Kind::Mean ? 1 / static_cast<float>(group_size) : 1);
+    }
+    lowering.bind_result(kernel, nullptr, result_rows, result_cols);
+    add_reduction(lowering, kernel, groups, nullptr);
+}
+
+void lower(const op::Normalize& operation, Lowering& lowering) {
+    const TensorRef x = lowering.read(0);
+    const Groups groups = find_groups(lowering, x, operation.axes, false);
+    DispatchBuilder kernel = begin_reduction(lowering, x, groups);
+    if (operation.kind == op::Normalize::Kind::Softmax) {
+        kernel.constant("SOFTMAX", 1);
+    } else {
+        kernel.constant("NORMALIZE", 1);
+        kernel.constant("CENTRED", int{operation.kind == op::Normalize::Kind::Standard});
+        kernel.argument("SCALE", 1 / static_cast<float>(groups.steps * (groups.cols_reduced ? groups.cols : 1)));
+        kernel.argument("EPSILON", operation.epsilon);
+    }
+    kernel.argument("STEP_EXTENT", groups.steps, groups.steps == 1);
+    Dims rows = groups.row_axes;
+    for (const int64_t axis : groups.step_axes) rows.push_back(axis);
+    lowering.bind_result(kernel, nullptr, rows, groups.col_axes);
+    add_reduction(lowering, kernel, groups, nullptr);
+}
+
+}  // namespace tessera

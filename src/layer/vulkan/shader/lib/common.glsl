@@ -1,0 +1,116 @@
+// Included first by every shader. The macros in capitals come from the dispatch (kernel/dispatch.h).
+
+#extension GL_EXT_control_flow_attributes : require
+#if USE_ADDRESSES
+#extension GL_EXT_buffer_reference : require
+#extension GL_EXT_buffer_reference_uvec2 : require
+#endif
+#if USE_FP16_STORAGE
+#extension GL_EXT_shader_16bit_storage : require
+#endif
+#ifdef SUBGROUP_SIZE
+#extension GL_KHR_shader_subgroup_basic : require
+#endif
+#if USE_SHUFFLES
+#extension GL_KHR_shader_subgroup_shuffle : require
+#endif
+
+layout(local_size_x = THREADS) in;
+
+layout(push_constant) uniform Arguments { uint words[WORD_COUNT]; } arguments;
+
+#define WORD(i) arguments.words[i]
+#define ADDRESS(slot) uvec2(WORD(2 * slot), WORD(2 * slot + 1))
+
+// The last row of the grid may run past WORKGROUPS.
+#define WORKGROUP (gl_WorkGroupID.y * 32768u + gl_WorkGroupID.x)
+
+#if USE_SHUFFLES
+// Vulkan does not say which invocations share a subgroup, so shaders that shuffle number them by subgroup.
+#define THREAD (gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID)
+#else
+#define THREAD gl_LocalInvocationID.x
+#endif
+
+#define PASTE_EXPANDED(a, b) a##b
+#define PASTE(a, b) PASTE_EXPANDED(a, b)
+// For an operand's TRAITS macro, since glslang does not paste names within an #if.
+#define PICK_NAME(name, align, half, written) name
+#define PICK_ALIGN(name, align, half, written) align
+#define PICK_HALF(name, align, half, written) half
+#define PICK_WRITTEN(name, align, half, written) written
+
+#define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
+
+// DECLARE_BUFFER makes `BUFFER(view, operand)` an array of `type` over the memory of one of the dispatch's operands.
+#if USE_ADDRESSES
+#define DECLARE_BUFFER(view, operand, access, type, alignment) \
+    layout(buffer_reference, std430, buffer_reference_align = alignment) access buffer view { type at[]; }
+#define BUFFER(view, operand) view(PASTE(operand, _ADDRESS)).at
+#else
+#define DECLARE_BUFFER(view, operand, access, type, alignment) \
+    layout(binding = PASTE(operand, _BINDING), std430) access buffer PASTE(view, _block) { type at[]; } view
+#define BUFFER(view, operand) view.at
+#endif
+
+// For loops that are worth unrolling only where they are short, and on hardware.
+#if UNROLLED
+#define STEP_LOOP [[unroll]]
+#else
+#define STEP_LOOP [[dont_unroll]]
+#endif
+
+const float kLargest = 3.402823466e38;
+#define INFINITY uintBitsToFloat(0x7f800000u)
+
+// n / d for n below 2^31, given the magic number and shift that the host made from d.
+uint quotient(uint n, uint magic, uint shift) {
+    uint high, low;
+    umulExtended(n, magic, high, low);
+    return (high + n) >> shift;
+}
+
+// Splits `index` by a divisor of the dispatch: returns the remainder, and leaves the quotient in `index`.
+#define TAKE_DIGIT(index, divisor) take_digit(index, divisor##_DIVIDE(index), divisor##_VALUE)
+uint take_digit(inout uint index, uint rest, uint divisor) {
+    const uint digit = index - rest * divisor;
+    index = rest;
+    return digit;
+}
+
+// Which of col, col + 1, col + 2 and col + 3 are below `limit`, given that the first is.
+bvec4 lanes_below(uint col, uint limit) {
+    return lessThan(col + uvec4(0, 1, 2, 3), uvec4(limit));
+}
+
+#if USE_SHUFFLES
+vec4 shuffle(vec4 value, uint lane) {
+#if SHUFFLE_NEEDS_BARRIERS
+    subgroupMemoryBarrier();
+#endif
+    const vec4 result = subgroupShuffle(value, lane);
+#if SHUFFLE_NEEDS_BARRIERS
+    subgroupMemoryBarrier();
+#endif
+    return result;
+}
+#endif
+
+// Two words that tell the host that a value does not suit fp16: one for stored values and one for matrix operands.
+const uint kStoreFlag = 0;
+const uint kOperandFlag = 1;
+
+#ifdef HALF_LIMIT
+DECLARE_BUFFER(flag_words, flags, writeonly, uint, 4);
+
+// Infinities pass: fp32 would hold the same.
+void check_half_range(vec4 value, uint flag) {
+    const vec4 size = abs(value);
+    if (max(max(size.x, size.y), max(size.z, size.w)) > HALF_LIMIT) {
+        const vec4 finite = mix(size, vec4(0), isinf(size));
+        if (any(greaterThan(finite, vec4(HALF_LIMIT)))) BUFFER(flag_words, flags)[FIRST_FLAG + flag] = 1;
+    }
+}
+#else
+void check_half_range(vec4 value, uint flag) {}
+#endif

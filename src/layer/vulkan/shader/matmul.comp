@@ -1,0 +1,42 @@
+#version 450
+// The one matrix multiply: y[M, N] = x[M, K] * w[N, K], for each problem of a batch. It is put together from a
+// loader (matmul/operands.glsl), a main loop (LOOP_*), and the epilogue (through matmul/results.glsl).
+
+#if LOOP_KHR || LOOP_NV || LOOP_COOPMAT2
+#include "lib/matrix_extensions.glsl"
+#endif
+#include "lib/common.glsl"
+#include "lib/epilogue.glsl"
+
+#include "matmul/operands.glsl"
+#include "matmul/results.glsl"
+
+#if LOOP_VECTOR
+#include "matmul/vector.glsl"
+#elif LOOP_SUBGROUP
+#include "matmul/subgroup.glsl"
+#elif DIRECT_LOADS
+#include "matmul/coopmat2_direct.glsl"
+#else
+#include "matmul/staged.glsl"
+#endif
+
+void main() {
+    if (WORKGROUP >= WORKGROUPS) return;
+    tile_number = WORKGROUP / SPLITS;
+    split = WORKGROUP % SPLITS;
+    uint index = tile_number;
+#if COLUMNS_OUTERMOST
+    first_row = FIRST_ROW + TAKE_DIGIT(index, TILES_M) * TILE_M;
+    first_col = TAKE_DIGIT(index, TILES_N) * TILE_N;
+#else
+    first_col = TAKE_DIGIT(index, TILES_N) * TILE_N;
+    first_row = FIRST_ROW + TAKE_DIGIT(index, TILES_M) * TILE_M;
+#endif
+    select_problem(BATCHED != 0 ? index : 0);
+
+    multiply_tile();
+#if SPLITS > 1
+    combine_splits();
+#endif
+}

@@ -1,0 +1,73 @@
+// Takes a tile's sums to the epilogue. A quad is four neighbouring columns, numbered row by row within the tile.
+// With SPLITS workgroups sharing a tile's K, each stores its partial sums, and the last to arrive adds them up in a
+// fixed order, so no workgroup waits for another and results do not depend on timing.
+
+uint tile_number;
+uint split;
+uint first_row;
+uint first_col;
+
+const uint kQuadsPerRow = TILE_N / 4;
+const uint kTileQuads = TILE_M * kQuadsPerRow;
+
+#define FIRST_OUTPUT (GROUPED != 0 ? problem * N : 0)
+#define FIRST_K (split * CHUNKS * TILE_K)
+
+// False for a quad outside y, which is then given the place of one inside.
+bool locate_quad(uint quad, out uint row, out uint col) {
+    const uint n = first_col + quad % kQuadsPerRow * 4;
+    col = FIRST_OUTPUT + min(n, (N - 1) & ~3u);
+    return locate_result(first_row + quad / kQuadsPerRow, row) && n < N;
+}
+
+Sides sides_of(uint quad) {
+    uint row, col;
+    locate_quad(quad, row, col);
+    return load_sides(row, col, FIRST_OUTPUT + N);
+}
+
+void finish_quad(uint quad, vec4 sums, Sides sides) {
+    uint row, col;
+    if (locate_quad(quad, row, col)) finish(row, col, FIRST_OUTPUT + N, sums, sides);
+}
+
+#if SPLITS == 1
+
+void deliver(uint quad, vec4 sums) {
+    finish_quad(quad, sums, sides_of(quad));
+}
+
+#else
+
+DECLARE_BUFFER(partial_quads, partials, coherent, vec4, 16);
+DECLARE_BUFFER(arrival_counts, counters, coherent, uint, 4);
+#define PARTIAL(part, quad) BUFFER(partial_quads, partials)[(tile_number * SPLITS + part) * kTileQuads + quad]
+#define ARRIVALS BUFFER(arrival_counts, counters)[tile_number]
+
+shared uint earlier_arrivals;
+
+void deliver(uint quad, vec4 sums) {
+    uint row, col;
+    if (locate_quad(quad, row, col)) PARTIAL(split, quad) = sums;
+}
+
+void combine_splits() {
+    memoryBarrierBuffer();
+    barrier();
+    if (THREAD == 0) earlier_arrivals = atomicAdd(ARRIVALS, 1u);
+    barrier();
+    if (earlier_arrivals != SPLITS - 1) return;
+    memoryBarrierBuffer();
+
+    if (THREAD == 0) ARRIVALS = 0;  // for the next run
+    for (uint quad = THREAD; quad < kTileQuads; quad += THREADS) {
+        uint row, col;
+        if (!locate_quad(quad, row, col)) continue;
+        const Sides sides = sides_of(quad);
+        vec4 sums = vec4(0);
+        [[unroll]] for (uint part = 0; part < SPLITS; part++) sums += PARTIAL(part, quad);
+        finish_quad(quad, sums, sides);
+    }
+}
+
+#endif

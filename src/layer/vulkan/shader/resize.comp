@@ -1,0 +1,44 @@
+#version 450
+// Nearest (TAPS 1), linear (2) and cubic (4) resampling of an image.
+
+#include "lib/common.glsl"
+#include "lib/epilogue.glsl"
+#include "lib/items.glsl"
+#define TENSOR x_TRAITS
+#include "lib/tensor.glsl"
+
+// The weights of the taps around a point that lies `t` past a pixel.
+vec4 tap_weights(float t) {
+#if TAPS == 4
+    const float a = -0.75;
+    const vec2 near = vec2(t, 1 - t);
+    const vec2 far = near + 1;
+    const vec2 near_weights = ((a + 2) * near - (a + 3)) * near * near + 1;
+    const vec2 far_weights = a * (((far - 5) * far + 8) * far - 4);
+    return vec4(far_weights.x, near_weights, far_weights.y);
+#else
+    return TAPS == 2 ? vec4(1 - t, t, 0, 0) : vec4(1);
+#endif
+}
+
+void main() {
+    uint row, col;
+    if (!claim_item(row, col)) return;
+    uint item = row;
+    const uint x = TAKE_DIGIT(item, OUTPUT_X);
+    const uint y = TAKE_DIGIT(item, OUTPUT_Y);
+
+    precise vec2 point = vec2(x, y) * vec2(SCALE_X, SCALE_Y) + vec2(SHIFT_X, SHIFT_Y);
+    const ivec2 first = ivec2(floor(point)) - (TAPS - 1) / 2;
+    const vec4 weights_x = tap_weights(fract(point.x));
+    const vec4 weights_y = tap_weights(fract(point.y));
+
+    vec4 result = vec4(0);
+    [[unroll]] for (int j = 0; j < TAPS; j++) {
+        [[unroll]] for (int i = 0; i < TAPS; i++) {
+            const uvec2 at = uvec2(clamp(first + ivec2(i, j), ivec2(0), ivec2(INPUT_X, INPUT_Y) - 1));
+            result += weights_x[i] * weights_y[j] * x_load(x_item(item) + x_y(at.y) + x_x(at.x), col, COLS);
+        }
+    }
+    finish(row, col, COLS, result);
+}
