@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "runtime/vulkan/weight_store.h"
+
+namespace tessera {
+
+/// A plan with its pipelines and constants on a device. It is immutable, and shared between threads.
+struct Executable {
+    Executable(Plan made, Device& device, WeightStore& weights, bool keep_weights);
+
+    /// Gives the memory of a storage that is not a constant.
+    using Locator = std::function<BufferRange(const Storage&)>;
+
+    /// With `timed`, the steps run one by one, with a timestamp before the first and after each.
+    void encode(CommandList& commands, const Locator& locate, bool timed = false) const;
+
+    /// No two executables of a process have the same.
+    uint64_t id;
+    Plan plan;
+    std::vector<const Pipeline*> pipelines;  ///< one for each step
+    std::vector<DeviceConstant> constants;
+    /// Steps of more work than this go to separate submissions.
+    double flops_per_submission;
+};
+
+}  // namespace tessera

@@ -1,0 +1,81 @@
+#include "runtime/vulkan/weight_store.h"
+
+#include <cstring>
+
+#include "plan/memory.h"
+#include "runtime/vulkan/host_copy.h"
+
+namespace tessera {
+namespace {
+
+/// Constants share buffers of up to this size, which keeps allocations few.
+constexpr int64_t kSharedBufferBytes = 64 << 20;
+
+bool packs_alike(const PackedConstant& a, const PackedConstant& b) {
+    return a.type == b.type && a.transform == b.transform && a.strides == b.strides &&
+           a.source.shape == b.source.shape && a.source.strides == b.source.strides;
+}
+
+bool pack(const PackedConstant& constant, std::byte* to) {
+    const Tensor values = constant.transform ? constant.transform(constant.source) : constant.source;
+    if (values.size() * bytes_of(constant.type) < constant.bytes) std::memset(to, 0, constant.bytes);
+    return store_as(constant.type, values, to, constant.strides);
+}
+
+}  // namespace
+
+WeightStore::Entry* WeightStore::find(Entries& entries, const PackedConstant& constant) {
+    for (auto [entry, last] = entries.equal_range(constant.source.data.get()); entry != last; ++entry) {
+        if (packs_alike(entry->second.key, constant)) return &entry->second;
+    }
+    return nullptr;
+}
+
+std::vector<DeviceConstant> WeightStore::fetch(std::span<const PackedConstant> constants, bool keep) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(entries_, [](const auto& entry) { return entry.second.owner.expired(); });
+
+    Entries added;
+    std::vector<Entry*> wanted, missing;
+    wanted.reserve(constants.size());
+    for (const PackedConstant& constant : constants) {
+        Entry* entry = find(entries_, constant);
+        if (!entry) entry = find(added, constant);
+        if (!entry) {
+            entry = &added.emplace(constant.source.data.get(), Entry{constant, constant.source.data})->second;
+            entry->key.source.data = {std::shared_ptr<float>(), constant.source.data.get()};
+            missing.push_back(entry);
+        }
+        wanted.push_back(entry);
+    }
+    if (!missing.empty()) upload(missing);
+
+    std::vector<DeviceConstant> result;
+    result.reserve(wanted.size());
+    for (const Entry* entry : wanted) result.push_back(entry->value);
+    if (keep) entries_.merge(added);
+    return result;
+}
+
+void WeightStore::upload(std::span<Entry* const> entries) {
+    std::vector<Device::Upload> uploads;
+    while (!entries.empty()) {
+        size_t count = 0;
+        int64_t bytes = 0;
+        for (; count < entries.size() && (count == 0 || bytes + entries[count]->key.bytes <= kSharedBufferBytes);
+             count++) {
+            entries[count]->value.offset = bytes;
+            bytes += round_up(entries[count]->key.bytes, kStorageAlignment);
+        }
+        const std::shared_ptr<Buffer> buffer = device_.create_buffer(bytes, Memory::Device);
+        for (Entry* entry : entries.first(count)) {
+            entry->value.buffer = buffer;
+            uploads.push_back({{buffer.get(), entry->value.offset, static_cast<size_t>(entry->key.bytes)},
+                               [entry](std::byte* to) { entry->value.fits = pack(entry->key, to); }});
+        }
+        entries = entries.subspan(count);
+    }
+    device_.upload(uploads);
+}
+
+}  // namespace tessera

@@ -1,0 +1,82 @@
+#include <gtest/gtest.h>
+
+#include "support/device.h"
+#include "vulkan/harness.h"
+
+namespace tessera::test {
+namespace {
+
+/// Every use of the matrix multiply, on each loop and in each layout.
+class Products : public testing::TestWithParam<Way> {
+protected:
+    void SetUp() override {
+        const Way& way = GetParam();
+        if (way.settings.loop && !can_run(*way.settings.loop, test_device(way.mask)->capabilities())) {
+            GTEST_SKIP() << "this device has no " << way.name << " loop";
+        }
+    }
+
+    static void check(Cases& cases) {
+        const ProgramReport report = cases.check();
+        if (!GetParam().settings.loop) return;
+        for (const StepReport& step : report.steps) {
+            if (step.kernel.starts_with("matmul")) {
+                EXPECT_NE(step.kernel.find(name_of(*GetParam().settings.loop)), std::string::npos) << step.kernel;
+            }
+        }
+    }
+};
+
+TEST_P(Products, Convolution) {
+    Cases c(GetParam());
+    c.expect_stored("1x1", c.convolve(c.stored({2, 40, 7, 9}), 36, 1));
+    c.expect("1x1 with odd channels", c.convolve(c.stored({1, 13, 5, 7}), 7, 1));
+    c.expect_stored("3x3 stride 2 from a picture", c.convolve(c.fed({1, 3, 41, 37}), 12, 3, 2));
+    c.expect_stored("dilated", c.convolve(c.stored({1, 20, 9, 8}), 44, 3, 1, 1, 2));
+    c.expect("grouped", c.convolve(c.stored({1, 18, 6, 7}), 15, 3, 1, 3));
+    c.expect("3-D", c.convolve(c.stored({1, 8, 4, 5, 3}), 8, 2, 2));
+    check(c);
+}
+
+TEST_P(Products, Deconvolution) {
+    Cases c(GetParam());
+    c.expect_stored("4x4 stride 2", c.convolution(c.stored({1, 12, 5, 7}), c.weights({20, 12, 4, 4}),
+                                                  {{{4, 2, 1, 1}, {4, 2, 1, 1}}, 1, true}, {10, 14}));
+    c.expect("uneven", c.convolution(c.stored({2, 6, 4, 5}), c.weights({10, 3, 3, 2}),
+                                     {{{3, 2, 2, 1}, {2, 3, 1, 0}}, 2, true}, {10, 15}));
+    check(c);
+}
+
+TEST_P(Products, MatMul) {
+    Cases c(GetParam());
+    const auto linear = [&](const Value& x, int64_t outputs) {
+        return c.matmul(x, c.permute(c.weights({outputs, x.shape[1]}), {1, 0}));
+    };
+    c.expect("one row and a long K", linear(c.stored({1, 2500}), 21));
+    c.expect("aligned", linear(c.stored({70, 328}), 72));
+    c.expect("batched, with two computed operands", c.matmul(c.fed({2, 3, 17, 29}), c.fed({1, 3, 29, 11})));
+    check(c);
+}
+
+TEST_P(Products, Winograd) {
+    for (const int patch : {2, 4}) {
+        Way way = GetParam();
+        if (patch == 4 && way.features.fp16_storage) continue;
+        way.settings.plan.forced_winograd = patch;
+        Cases c(way);
+        c.expect("3x3", c.convolve(c.stored({2, 12, 9, 7}), 10, 3));
+        check(c);
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(Loops, Products,
+                         testing::Values(loop_way(Loop::Coopmat2), loop_way(Loop::Khr), loop_way(Loop::Nv),
+                                         loop_way(Loop::Subgroup), loop_way(Loop::Shared)),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Layouts, Products,
+                         testing::Values(default_way(), fp32_way(), packed_way(1), packed_way(4),
+                                         masked_way("baseline")),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace tessera::test

@@ -1,0 +1,109 @@
+#include <gtest/gtest.h>
+
+#include "vulkan/harness.h"
+
+namespace tessera::test {
+namespace {
+
+using Operations = testing::TestWithParam<Way>;
+
+TEST_P(Operations, Depthwise) {
+    Cases c(GetParam());
+    c.expect_stored("3x3", c.convolve(c.stored({2, 12, 9, 7}), 12, 3, 1, 12));
+    c.expect("5x5 stride 2", c.convolve(c.stored({1, 7, 11, 10}), 7, 5, 2, 7));
+    c.expect("transposed", c.convolution(c.stored({1, 6, 4, 5}), c.weights({6, 1, 3, 4}),
+                                         {{{3, 2, 1, 1}, {4, 2, 1, 1}}, 6, true}, {7, 10}));
+    c.check();
+}
+
+TEST_P(Operations, Pool) {
+    using Kind = op::Pool::Kind;
+    Cases c(GetParam());
+    const Value x = c.stored({2, 6, 11, 9});
+    c.expect("max", c.pool(x, {Kind::Max, {{3, 2, 1, 1}, {3, 2, 1, 1}}}, {6, 5}));
+    c.expect("average", c.pool(x, {Kind::Average, {{3, 2, 1, 1}, {2, 1, 1, 0}}, {{0, 11}, {0, 10}}}, {6, 9}));
+    c.expect("adaptive", c.pool(x, {Kind::Average, {}, {}, true}, {4, 2}));
+    c.check();
+}
+
+TEST_P(Operations, ReduceAndNormalize) {
+    using Kind = op::Reduce::Kind;
+    using Norm = op::Normalize::Kind;
+    Cases c(GetParam());
+    const Value x = c.stored({2, 22, 7, 9});
+    c.expect("mean of pixels", c.reduce(x, {Kind::Mean, 0b1100}));
+    c.expect("max of channels", c.reduce(x, {Kind::Max, 0b0010}));
+    c.expect("arg max", c.reduce(c.fed({3, 5, 37}), {Kind::ArgMax, 0b110}));
+    c.expect("long sum", c.reduce(c.fed({1, 70001}), {Kind::SquareSum, 0b10}));
+    c.expect("softmax of channels", c.normalize(x, {Norm::Softmax, 0b0010}));
+    c.expect("instance norm", c.normalize(x, {Norm::Standard, 0b1100, 1e-5F}));
+    c.expect("long RMS norm", c.normalize(c.fed({3, 5003}), {Norm::RootMeanSquare, 0b10, 1e-5F}));
+    c.expect("large norm", c.normalize(c.stored({1, 4, 130, 131}), {Norm::Standard, 0b1110, 1e-5F}));
+    c.check();
+}
+
+TEST_P(Operations, ResizeAndPad) {
+    Cases c(GetParam());
+    const Value x = c.stored({1, 5, 6, 7});
+    for (const auto kind : {op::Resize::Kind::Nearest, op::Resize::Kind::Linear, op::Resize::Kind::Cubic}) {
+        c.expect("resize", c.resize(x, {kind, {0.4F, -0.3F}, {0.7F, 0}}, 15, 10));
+    }
+    for (const auto kind : {op::Pad::Kind::Constant, op::Pad::Kind::Replicate, op::Pad::Kind::Reflect}) {
+        c.expect_stored("pad",
+                        c.pad(x, {kind, {0, kind == op::Pad::Kind::Constant ? 3 : 0, 2, 1}, 0.5F}, {0, 0, 1, 3}));
+    }
+    c.check();
+}
+
+TEST_P(Operations, Views) {
+    Cases c(GetParam());
+    const Value x = c.stored({1, 12, 5, 6});
+    const Value joined = c.concat(std::array{c.convolve(x, 12, 3, 1, 12), x}, 1);
+    const Value shuffled = c.reshape(c.permute(c.reshape(joined, {1, 2, 12, 5, 6}), {0, 2, 1, 3, 4}), joined.shape);
+    c.expect_stored("shuffle and split", c.slice(shuffled, 1, 5, 14));
+    c.expect("pixel shuffle",
+             c.reshape(c.permute(c.reshape(x, {1, 3, 2, 2, 5, 6}), {0, 1, 4, 2, 5, 3}), {1, 3, 10, 12}));
+    c.expect("flip", c.slice(x, 3, 5, 3, -2));
+    c.expect("a reshape that cuts across axes", c.reshape(x, {8, 45}));
+    c.expect("broadcast", c.map(ElementOp::mul, {x, c.fed({1, 1, 5, 1})}));
+    c.check();
+}
+
+TEST_P(Operations, Attention) {
+    Cases c(GetParam());
+    c.expect("grouped heads with a mask", c.attention(c.fed({1, 4, 19, 16}), c.fed({1, 2, 70, 16}),
+                                                      c.fed({1, 2, 70, 24}), c.fed({1, 1, 19, 70}), 0.25F));
+    c.expect("one query", c.attention(c.fed({2, 2, 1, 15}), c.fed({2, 2, 133, 15}), c.fed({2, 2, 133, 15}), {}, 0.5F));
+    c.check();
+}
+
+INSTANTIATE_TEST_SUITE_P(Layouts, Operations,
+                         testing::Values(default_way(), fp32_way(), packed_way(4), masked_way("baseline")),
+                         testing::PrintToStringParamName());
+
+TEST(ElementFunctions, MatchTheCpu) {
+    Cases c(fp32_way());
+    for (size_t i = 0; i < std::size(kElementOps); i++) {
+        using enum ElementOp;
+        const auto function = static_cast<ElementOp>(i);
+        const auto among = [&](std::initializer_list<ElementOp> list) {
+            return std::ranges::count(list, function) > 0;
+        };
+        const Dims shape{1, 203};
+        const Value x = among({asin, acos, atanh})                            ? c.fed(shape, -0.99F, 0.99F)
+                        : among({sqrt, rsqrt, log, log1p, log10, acosh, pow}) ? c.fed(shape, 1, 50)
+                        : among({tanh, sigmoid, swish, mish, softplus, gelu, gelu_tanh, erf, sin, cos})
+                            ? c.map(mul, {c.fed(shape), c.map(exp, {c.fed(shape, -3, 5)})})
+                        : function == tan ? c.fed(shape, -1.5F, 1.5F)
+                                          : c.fed(shape, -8, 8);
+        const Term y = c.fed(shape, 0.5F, 3);
+        const int arity = info(function).arity;
+        c.expect(std::string(info(function).name), arity == 1   ? c.map(function, {x})
+                                                   : arity == 2 ? c.map(function, {x, y})
+                                                                : c.map(function, {x, y, 3.5F}));
+    }
+    c.check();
+}
+
+}  // namespace
+}  // namespace tessera::test
