@@ -17,9 +17,7 @@ public:
     Tensor tagged(const Dims& shape, Role role = Role::Matrix) override;
     Tensor raw(const Dims& shape, Role role = Role::Offset) override;
     bool last_was_int8() const override { return last_was_int8_; }
-
-    /// Throws if a whole file holds more than was read, as another model's weights would.
-    void finish();
+    void finish() override;
 
 private:
     /// The next `size` bytes and their padding, valid until the next call.

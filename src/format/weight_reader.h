@@ -22,6 +22,8 @@ public:
     virtual Tensor raw(const Dims& shape, Role role = Role::Offset) = 0;
     /// Whether the last tagged array was stored as int8, rather than as floats that are still to be quantised.
     virtual bool last_was_int8() const { return false; }
+    /// Called after the last array. Throws if there is more, as in another model's weights.
+    virtual void finish() {}
 };
 
 }  // namespace tessera

@@ -28,6 +28,8 @@ public:
 
     /// Whether this input may be left unfed, as a KV cache is on the first step. It is then not `present()`.
     virtual bool is_optional(int /*input*/) const { return false; }
+    /// Whether any input may be an empty blob, which is then not `present()` either.
+    virtual bool takes_empty_inputs() const { return false; }
 
     /// True for layers whose output size depends on the data, and for custom layers. The values that `expand`
     /// returns then go through `finish_on_host`, which returns the outputs. An empty tensor is an empty blob.

@@ -1,0 +1,118 @@
+#include "runtime/engine.h"
+
+#include <algorithm>
+
+namespace tessera {
+namespace {
+
+constexpr size_t kSchedulesKept = 32;
+constexpr size_t kProgramsKept = 128;
+
+/// Each host layer can add a segment, and one run's programs must not push each other out.
+size_t program_capacity(const Model& model) {
+    size_t capacity = kProgramsKept;
+    for (int i = 0; i < model.layer_count(); i++) {
+        if (model.layer(i) && model.layer(i)->finishes_on_host()) capacity += 4;
+    }
+    return capacity;
+}
+
+CacheKey key_of(std::span<const int> fed, std::span<const int> wanted) {
+    CacheKey key;
+    key.reserve(fed.size() + 1 + wanted.size());
+    key.assign(fed.begin(), fed.end());
+    key.push_back(-1);
+    key.insert(key.end(), wanted.begin(), wanted.end());
+    return key;
+}
+
+std::vector<Tensor> make_slots(const Schedule& schedule, std::span<const Tensor> fed) {
+    std::vector<Tensor> slots(schedule.slot_count);
+    std::ranges::copy(fed, slots.begin());
+    return slots;
+}
+
+}  // namespace
+
+Engine::Engine(std::shared_ptr<const Model> model, const Features& features, BackendMaker make_backend)
+    : model_(std::move(model)),
+      features_(features),
+      make_backend_(std::move(make_backend)),
+      backend_(make_backend_()),
+      schedules_(kSchedulesKept),
+      habits_(kSchedulesKept),
+      programs_(program_capacity(*model_)) {}
+
+std::shared_ptr<const Schedule> Engine::schedule(std::span<const int> fed, std::span<const int> wanted) {
+    return schedules_.find_or_make(
+        key_of(fed, wanted), [&] { return std::make_shared<const Schedule>(make_schedule(*model_, fed, wanted)); });
+}
+
+std::shared_ptr<const Schedule> Engine::habit(std::span<const int> fed, int first) {
+    return habits_.find(key_of(fed, {&first, 1}));
+}
+
+void Engine::remember(std::span<const int> fed, std::span<const int> asked) {
+    std::vector<int> wanted(asked.begin(), asked.end());
+    if (const auto known = habit(fed, asked[0]))
+        wanted.insert(wanted.end(), known->wanted.begin(), known->wanted.end());
+    std::ranges::sort(wanted);
+    wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
+    habits_.insert(key_of(fed, asked.first(1)), schedule(fed, wanted));
+}
+
+std::shared_ptr<Backend> Engine::backend() {
+    const std::scoped_lock lock(backend_mutex_);
+    if (!backend_) backend_ = make_backend_();
+    return backend_;
+}
+
+std::shared_ptr<const CompiledSegment> Engine::compiled(const Segment& segment, std::span<const Tensor> slots) {
+    CacheKey key;
+    key.reserve(1 + segment.input_slots.size() * (kMaxRank + 1));
+    key.push_back(segment.id);
+    for (const int slot : segment.input_slots) {
+        if (!slots[slot].empty()) key.insert(key.end(), slots[slot].shape.begin(), slots[slot].shape.end());
+        key.push_back(0);
+    }
+    return programs_.find_or_make(
+        key, [&] { return std::make_shared<const CompiledSegment>(*model_, features_, segment, slots, backend()); });
+}
+
+void Engine::recover_from(const Error& error) {
+    if (error.kind() == Error::Kind::DeviceLost) {
+        const std::scoped_lock lock(backend_mutex_);
+        backend_ = nullptr;
+    }
+    if (error.kind() != Error::Kind::Invalid) programs_.clear();
+}
+
+std::vector<Tensor> Engine::run(const Schedule& schedule, std::span<const Tensor> fed,
+                                const ResultAllocator& allocate) {
+    std::vector<Tensor> slots = make_slots(schedule, fed);
+    try {
+        for (const Segment& segment : schedule.segments) {
+            compiled(segment, slots)->run(*model_, segment, slots, allocate);
+            for (const int slot : segment.spent_slots) slots[slot].data = nullptr;
+        }
+    } catch (const Error& error) {
+        recover_from(error);
+        throw;
+    }
+    return slots;
+}
+
+std::vector<SegmentReport> Engine::report(const Schedule& schedule, std::span<const Tensor> fed, int repeats) {
+    std::vector<Tensor> slots = make_slots(schedule, fed);
+    std::vector<SegmentReport> reports;
+    for (const Segment& segment : schedule.segments) {
+        const auto program = compiled(segment, slots);
+        SegmentReport& report = reports.emplace_back(SegmentReport{program->report(slots, repeats)});
+        for (const Segment::HostStep& step : segment.host_steps)
+            report.host_layers.push_back(model_->record(step.layer).name);
+        if (&segment != &schedule.segments.back()) program->run(*model_, segment, slots, Tensor::allocate);
+    }
+    return reports;
+}
+
+}  // namespace tessera
