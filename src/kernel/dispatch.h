@@ -92,6 +92,10 @@ public:
     /// Only NAME_ADDRESS or NAME_BINDING, for memory that the shader declares itself.
     void buffer(std::string_view name, int storage, bool written, int64_t byte_offset = 0);
 
+    /// Names that no earlier call gave, for the side tensors and the numbers of element-wise steps.
+    std::string new_side() { return text("side", sides_++); }
+    std::string new_scalar() { return text("SCALAR_", scalars_++); }
+
     /// Lets the shader use fp16 types even if no tensor has them.
     void use_halves() { has_halves_ = true; }
     /// Gives the shader full subgroups of SUBGROUP_SIZE.
@@ -117,6 +121,7 @@ private:
     Dispatch dispatch_;
     int max_operands_;
     int max_words_;
+    int sides_ = 0, scalars_ = 0;
     bool has_halves_ = false;
     double bytes_touched_ = 0;
 };

@@ -35,7 +35,8 @@ void add_if_fitting(std::vector<Tile>& tiles, Tile tile, int max_bands, const Ca
     // More bands cost barriers, and fewer cost shared memory, which limits how many workgroups run together.
     Tile staging = tile;
     staging.bands = tile.m;
-    const int wanted = std::min(room, std::max(staging.shared_units(), room / 2));
+    const int wanted =
+        tile.m * tile.n <= 32 * tile.threads ? room : std::min(room, std::max(staging.shared_units(), room / 2));
     while (tile.shared_units() > wanted && max_bands % (2 * tile.bands) == 0) tile.bands *= 2;
     if (tile.shared_units() <= room) tiles.push_back(tile);
 }
@@ -74,8 +75,9 @@ struct Size {
 
 std::vector<Size> tile_sizes(const Capabilities& device) {
     if (device.software) return {{32, 32}};
-    return {{16, 16}, {16, 32},  {16, 64},  {32, 16},  {32, 32},  {32, 64},   {32, 128}, {64, 16},  {64, 32},
-            {64, 64}, {64, 128}, {128, 16}, {128, 32}, {128, 64}, {128, 128}, {256, 64}, {128, 256}};
+    return {{16, 16},   {16, 32}, {16, 64}, {32, 16},  {32, 32},  {32, 64},  {32, 128},
+            {64, 16},   {64, 32}, {64, 64}, {64, 128}, {128, 16}, {128, 32}, {128, 64},
+            {128, 128}, {96, 16}, {96, 32}, {256, 16}, {256, 32}, {256, 64}, {128, 256}};
 }
 
 std::vector<Tile> subgroup_matrix_tiles(Loop loop, const Capabilities& device, bool thorough) {
@@ -225,10 +227,21 @@ int Tile::shared_units() const {
     return std::max(staging, parts_k * (m / bands) * (n / 4 + 1));
 }
 
+int64_t MatmulProblem::row_tiles(int rows) const {
+    return then ? m / (then->y.input * then->x.input) * then->patches(rows).count : ceil_div(m, rows);
+}
+
+bool Tile::can_hold(const WindowStage& stage, const Capabilities& device) const {
+    const int64_t tap_units = stage.weighted ? stage.taps() * n / 4 : 0;
+    return loop != Loop::Subgroup && loop != Loop::Vector && !direct && bands == 1 && splits == 1 &&
+           threads % (n / 4) == 0 && m * n <= 32 * threads &&
+           shared_units() + tap_units <= shared_units_of(loop, device) && stage.patches(m).count > 0;
+}
+
 int64_t Tile::chunks(const MatmulProblem& problem) const { return ceil_div(problem.k, int64_t{k} * splits); }
 
 int64_t Tile::workgroups(const MatmulProblem& problem) const {
-    return ceil_div(problem.m, m) * ceil_div(problem.n, n) * problem.batch * splits;
+    return problem.row_tiles(m) * ceil_div(problem.n, n) * problem.batch * splits;
 }
 
 void append(std::string& out, const Tile& tile) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernel/capabilities.h"
+#include "kernel/window_stage.h"
 
 namespace tessera {
 
@@ -31,6 +32,11 @@ struct MatmulProblem {
     bool scalar_loads = false;
     /// There are storage buffers to spare for splitting K between workgroups.
     bool may_split = false;
+    /// If set, the rows are the pixels of images that this window goes on to read.
+    std::optional<WindowStage> then;
+
+    /// 0 if a tile of this many rows is too small.
+    int64_t row_tiles(int rows) const;
 
     friend auto operator<=>(const MatmulProblem&, const MatmulProblem&) = default;
 };
@@ -52,6 +58,9 @@ struct Tile {
     int shared_units() const;
     int64_t chunks(const MatmulProblem& problem) const;
     int64_t workgroups(const MatmulProblem& problem) const;
+
+    /// Whether it can serve a problem with this stage.
+    bool can_hold(const WindowStage& stage, const Capabilities& device) const;
 
     friend bool operator==(const Tile&, const Tile&) = default;
 };

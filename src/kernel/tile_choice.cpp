@@ -28,11 +28,23 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
     const double chunk = std::max(700.0 / tile.prefetch, resident * work) + 100;
     const double leaving =
         resident * area * (tile.parts_k + 1) / 12 + (tile.splits > 1 ? 2500 + area * tile.splits / 10 : 0);
-    return per_unit / resident * (900 + static_cast<double>(tile.chunks(problem)) * chunk + leaving);
+    const double window = problem.then ? 300 + resident * area * static_cast<double>(problem.then->taps()) /
+                                                   (16 * problem.then->x.stride * problem.then->y.stride)
+                                       : 0;
+    return per_unit / resident *
+           (900 + std::min(window, resident * area * 2) + static_cast<double>(tile.chunks(problem)) * chunk + leaving);
 }
 
 double estimate_copy_cycles(double bytes, const Capabilities& device) {
     return 5000 + bytes / (16 * device.compute_units);
+}
+
+double estimate_window_cycles(const MatmulProblem& problem, const Capabilities& device) {
+    const WindowStage& stage = problem.then.value();
+    const auto inputs = static_cast<double>(problem.m * problem.n * problem.batch);
+    const double outputs = inputs * static_cast<double>(stage.y.output * stage.x.output) /
+                           static_cast<double>(stage.y.input * stage.x.input);
+    return estimate_copy_cycles(2 * inputs + outputs * (2 + 0.5 * static_cast<double>(stage.taps())), device);
 }
 
 TileChooser::TileChooser(const Capabilities& device, std::optional<Loop> forced, bool thorough)
@@ -59,11 +71,14 @@ void TileChooser::for_each_candidate(const MatmulProblem& problem, Visitor&& vis
                                                                                                         : shared_tiles_;
     for (Tile tile : tiles) {
         if (tile.direct && !problem.dense_halves) continue;
+        if (problem.then && !tile.can_hold(*problem.then, device_)) continue;
         if (few_rows && (tile.m < problem.m || tile.m >= 2 * problem.m)) continue;
         const int64_t unsplit_workgroups = tile.workgroups(problem);
         const int64_t all_chunks = tile.chunks(problem);
         for (const int splits : kSplitCounts) {
-            if (splits > 1 && (!problem.may_split || unsplit_workgroups * splits > 2 * device_.compute_units)) break;
+            if (splits > 1 &&
+                (!problem.may_split || problem.then || unsplit_workgroups * splits > 2 * device_.compute_units))
+                break;
             tile.splits = splits;
             const int64_t chunks = tile.chunks(problem);
             if (chunks * (splits - 1) >= all_chunks) continue;
@@ -80,12 +95,13 @@ Tiling TileChooser::best_single(const MatmulProblem& problem) const {
     for_each_candidate(problem, [&](const Tile& tile, double cycles) {
         if (cycles < best.cycles) best = {tile, {}, cycles};
     });
-    require(best.tile.threads > 0, "no matrix tile fits this device");
+    require(best.tile.threads > 0 || problem.then, "no matrix tile fits this device");
     return best;
 }
 
 Tiling TileChooser::choose(const MatmulProblem& problem) const {
     Tiling best = best_single(problem);
+    if (problem.then) return best;
     // A few rows past a multiple of a large tile go to a small one, which runs beside it.
     for (const int rows : {128, 64}) {
         MatmulProblem whole = problem;

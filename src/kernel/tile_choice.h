@@ -19,12 +19,16 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
 /// The estimated time of a dispatch that only moves `bytes`, with its launch.
 double estimate_copy_cycles(double bytes, const Capabilities& device);
 
+/// The estimated time of a problem's window stage as a dispatch of its own, with its launch.
+double estimate_window_cycles(const MatmulProblem& problem, const Capabilities& device);
+
 /// Chooses tiles as a pure function of the device and the problem.
 class TileChooser {
 public:
     /// A `forced` loop serves every problem that allows it. Throws if the device cannot run it.
     explicit TileChooser(const Capabilities& device, std::optional<Loop> forced = {}, bool thorough = false);
 
+    /// Its estimate is infinite if the problem has a window stage that no tile can hold.
     Tiling choose(const MatmulProblem& problem) const;
     /// Every tile that can serve the problem, from the lowest estimate to the highest.
     std::vector<Tiling> ranked(const MatmulProblem& problem) const;

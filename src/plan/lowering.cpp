@@ -10,7 +10,13 @@ using Access = DispatchBuilder::Access;
 /// Split-K's partial sums and counters.
 constexpr int kSplitBuffers = 2;
 
-constexpr std::string_view kSideNames[kMaxSides] = {"side0", "side1", "side2", "side3", "side4", "side5"};
+void define_steps(DispatchBuilder& kernel, std::string_view name, std::string_view loads, size_t sides,
+                  std::string_view steps, size_t step_count) {
+    kernel.constant(text(name, "_SIDE_LOADS"), loads);
+    kernel.constant(text(name, "_SIDE_COUNT"), sides);
+    kernel.constant(text(name, "_STEPS"), steps);
+    kernel.constant(text(name, "_STEP_COUNT"), step_count);
+}
 
 }  // namespace
 
@@ -24,9 +30,20 @@ int max_reads(const Capabilities& device) {
                                   : std::min(kEnough, device.max_bindings - (can_store_halves(device) ? 2 : 1));
 }
 
-Lowering::Lowering(const Node& node, NodeId id, std::span<const Source> reads, TensorRef output,
-                   const Capabilities& device, const PlanOptions& options, Plan& plan)
-    : node_(node), id_(id), reads_(reads), output_(output), device_(device), options_(options), plan_(plan) {}
+Lowering::Lowering(const PlanContext& context, const Node& node, NodeId id, std::vector<Source> reads, TensorRef output,
+                   const Lowering* producer, int link)
+    : context_(context),
+      node_(node),
+      id_(id),
+      reads_(std::move(reads)),
+      output_(output),
+      link_(link),
+      joined_reads_(static_cast<int>(reads_.size()) + (producer ? producer->joined_reads_ - 1 : 0)),
+      joined_sides_(static_cast<int>(node.epilogue.sides.size()) + (producer ? producer->joined_sides_ : 0)),
+      first_layer_(producer ? producer->first_layer_ : node.origin.name),
+      device_(context.device),
+      options_(context.options),
+      plan_(context.plan) {}
 
 bool Lowering::allows_halves() const { return can_store_halves(device_) && node_.origin.features.fp16_storage; }
 
@@ -42,8 +59,7 @@ NumberType Lowering::scratch_type() const {
 bool Lowering::may_shuffle() const { return node_.origin.features.subgroup_ops && can_run(Loop::Subgroup, device_); }
 
 int Lowering::spare_buffers() const {
-    return uses_addresses(device_) ? kSplitBuffers
-                                   : device_.max_bindings - static_cast<int>(reads_.size()) - (allows_halves() ? 2 : 1);
+    return uses_addresses(device_) ? kSplitBuffers : device_.max_bindings - joined_reads_ - (allows_halves() ? 2 : 1);
 }
 
 int Lowering::plain_threads() const { return device_.software ? 64 : 128; }
@@ -82,10 +98,11 @@ int Lowering::counters(int64_t count) { return add_storage({Space::Counters, 0, 
 
 DispatchBuilder Lowering::begin(std::string_view file, int threads) const {
     constexpr int kResultAndFlags = 2;
-    return {device_, file, threads, static_cast<int>(reads_.size()) + kResultAndFlags + kSplitBuffers};
+    return {device_, file, threads, joined_reads_ + kResultAndFlags + kSplitBuffers};
 }
 
-void Lowering::bind_epilogue(DispatchBuilder& kernel, const Dims& row_axes, const Dims& col_axes, int64_t col_granule) {
+void Lowering::bind_steps(DispatchBuilder& kernel, std::string_view name, const Dims& row_axes, const Dims& col_axes,
+                          int64_t col_granule) {
     const Epilogue& epilogue = node_.epilogue;
     Dims order = row_axes;
     for (const int64_t axis : col_axes) order.push_back(axis);
@@ -93,16 +110,16 @@ void Lowering::bind_epilogue(DispatchBuilder& kernel, const Dims& row_axes, cons
 
     std::string loads;
     for (int i = 0; i < std::ssize(epilogue.sides); i++) {
-        const TensorRef side = read(static_cast<int>(node_.inputs.size()) + i, order).broadcast(node_.shape);
-        kernel.tensor(kSideNames[i], side, Access::Read, {{"row", row_axes}, {"col", col_axes}}, col_granule);
-        loads += text("LOAD_SIDE(", i, ", ", kSideNames[i], ") ");
+        const int index = static_cast<int>(node_.inputs.size()) + i;
+        if (index == link_) continue;
+        const std::string side = kernel.new_side();
+        kernel.tensor(side, read(index, order).broadcast(node_.shape), Access::Read,
+                      {{"row", row_axes}, {"col", col_axes}}, col_granule);
+        loads += text("LOAD_SIDE(", i, ", ", side, ") ");
     }
-    kernel.constant("SIDE_LOADS", loads);
-    kernel.constant("SIDE_COUNT", epilogue.sides.size());
 
     // The shader's steps[0] is the operation's result, so ours count from 1.
     std::string steps;
-    int scalars = 0;
     for (size_t i = 0; i < epilogue.steps.size(); i++) {
         const Epilogue::Step& step = epilogue.steps[i];
         steps += text("STEP(", i + 1, ") = op_", info(step.op).name, "(");
@@ -111,10 +128,10 @@ void Lowering::bind_epilogue(DispatchBuilder& kernel, const Dims& row_axes, cons
             const Epilogue::Operand& operand = step.operands[j];
             if (j > 0) steps += ", ";
             if (operand.kind == Kind::Scalar) {
-                const std::string name = text("SCALAR_", scalars++);
-                kernel.argument(name, operand.scalar);
-                steps += text("vec4(", name, ")");
-            } else if (operand.kind == Kind::Side) {
+                const std::string scalar = kernel.new_scalar();
+                kernel.argument(scalar, operand.scalar);
+                steps += text("vec4(", scalar, ")");
+            } else if (operand.kind == Kind::Side && std::ssize(node_.inputs) + operand.index != link_) {
                 steps += text("SIDE(", operand.index, ")");
             } else {
                 steps += text("STEP(", operand.kind == Kind::Step ? operand.index + 1 : 0, ")");
@@ -122,15 +139,18 @@ void Lowering::bind_epilogue(DispatchBuilder& kernel, const Dims& row_axes, cons
         }
         steps += "); ";
     }
-    kernel.constant("STEPS", steps);
-    kernel.constant("STEP_COUNT", epilogue.steps.size());
+    define_steps(kernel, name, loads, epilogue.sides.size(), steps, epilogue.steps.size());
 }
 
 void Lowering::bind_result(DispatchBuilder& kernel, const TensorRef* scratch, const Dims& row_axes,
                            const Dims& col_axes, int64_t col_granule, bool checks_operands) {
     const TensorRef& result = scratch ? *scratch : output_;
     kernel.tensor("y", result, Access::Write, {{"row", row_axes}, {"col", col_axes}}, col_granule);
-    if (!scratch) bind_epilogue(kernel, row_axes, col_axes, col_granule);
+    if (scratch) {
+        define_steps(kernel, "last", "", 0, "", 0);
+    } else {
+        bind_steps(kernel, "last", row_axes, col_axes, col_granule);
+    }
 
     const bool probes = options_.probe_range && allows_halves();
     const bool checks_stores =
@@ -141,6 +161,7 @@ void Lowering::bind_result(DispatchBuilder& kernel, const TensorRef* scratch, co
         kernel.constant("HALF_LIMIT", probes ? "32768.0" : "65504.0");
         kernel.buffer("flags", plan_.flags_storage, true);
         kernel.argument("FIRST_FLAG", int64_t{2} * id_);
+        plan_.flag_layers[id_] = {node_.origin.name, first_layer_};
     }
 }
 

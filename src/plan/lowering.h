@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "plan/plan.h"
 
@@ -12,13 +12,26 @@ struct Source {
     TensorRef tensor;  ///< for a constant, only the shape
 };
 
+class Lowering;
+
+/// What every node's lowering shares.
+struct PlanContext {
+    const Capabilities& device;
+    const PlanOptions& options;
+    Plan& plan;
+    /// For `Lowering::reader`.
+    std::function<Lowering*(const Lowering&)> find_reader;
+};
+
 /// What turning one node into dispatches has to work with.
 class Lowering {
 public:
-    Lowering(const Node& node, NodeId id, std::span<const Source> reads, TensorRef output, const Capabilities& device,
-             const PlanOptions& options, Plan& plan);
+    /// With a `producer`, read number `link` is that one's result.
+    Lowering(const PlanContext& context, const Node& node, NodeId id, std::vector<Source> reads, TensorRef output,
+             const Lowering* producer = nullptr, int link = -1);
 
     const Node& node() const { return node_; }
+    NodeId id() const { return id_; }
     const Capabilities& device() const { return device_; }
     const PlanOptions& options() const { return options_; }
     /// Its `ready` grows as dispatches that write it are added.
@@ -32,6 +45,15 @@ public:
     int spare_buffers() const;
     /// A workgroup size for kernels that have no needs of their own.
     int plain_threads() const;
+
+    /// The one node that reads this one's result, perhaps reshaped, if one dispatch could do the work of both; else
+    /// null. Adding a dispatch that writes a reader's output settles every node up to it.
+    Lowering* reader() const { return context_.find_reader(*this); }
+    /// Which of a reader's sources is its producer's result, and so only has a shape.
+    int link() const { return link_; }
+    /// The tensors, and the sides among them, that this node and the producers that it is joined to read.
+    int joined_reads() const { return joined_reads_; }
+    int joined_sides() const { return joined_sides_; }
 
     /// In the order of `for_each_read`.
     const Source& source(int index) const { return reads_[index]; }
@@ -50,6 +72,9 @@ public:
     /// `checks_operands` is for shaders that round fp32 operands to fp16, or would.
     void bind_result(DispatchBuilder& kernel, const TensorRef* scratch, const Dims& row_axes, const Dims& col_axes,
                      int64_t col_granule = 8, bool checks_operands = false);
+    /// Binds the node's element-wise steps for shader/lib/steps.glsl. In a Map, the linked side becomes the result.
+    void bind_steps(DispatchBuilder& kernel, std::string_view name, const Dims& row_axes, const Dims& col_axes,
+                    int64_t col_granule = 8);
     /// Adds the dispatch, and makes its result, `scratch` or else the output, ready after it.
     Step& add(DispatchBuilder& kernel, int64_t workgroups, TensorRef* scratch);
     /// Adds a dispatch of a kernel that uses shader/lib/items.glsl, begun with `plain_threads`.
@@ -57,13 +82,16 @@ public:
 
 private:
     int add_storage(const Storage& storage);
-    void bind_epilogue(DispatchBuilder& kernel, const Dims& row_axes, const Dims& col_axes, int64_t col_granule);
     bool allows_halves() const;
 
+    const PlanContext& context_;
     const Node& node_;
     NodeId id_;
-    std::span<const Source> reads_;
+    std::vector<Source> reads_;
     TensorRef output_;
+    int link_;
+    int joined_reads_, joined_sides_;
+    std::string_view first_layer_;  ///< of the nodes that are joined
     const Capabilities& device_;
     const PlanOptions& options_;
     Plan& plan_;

@@ -68,9 +68,9 @@ struct Plan {
     std::vector<int> input_storages, output_storages;
     std::vector<Edge> inputs, outputs;
     std::vector<Dims> output_shapes;
-    /// The layer of each pair of flag words. A shader sets the first if a value that it stores does not suit fp16, and
+    /// The layers of each pair of flag words. A shader sets the first if a value that it stores does not suit fp16, and
     /// the second if a matrix operand does not.
-    std::vector<std::string_view> flag_layers;
+    std::vector<std::array<std::string_view, 2>> flag_layers;
     int flags_storage = -1;
 
     int64_t arena_bytes = 0;
@@ -103,6 +103,11 @@ struct PlanOptions {
     /// Outputs lie across the bus, where shaders should only write whole runs.
     bool outputs_on_host = true;
 
+    /// Lets one dispatch do the work of several nodes.
+    bool join_nodes = true;
+
+    /// For tests: joins a product and the window after it wherever they can be, whatever it costs.
+    bool forced_joins = false;
     /// For tests: gives inner tensors ncnn's layout with this elempack wherever their channels divide by it.
     int forced_elempack = 0;
     /// For tests: takes Winograd's F(n, 3) wherever it applies, whatever it costs.

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <deque>
 
+#include "graph/passes.h"
 #include "plan/lowering.h"
 #include "plan/memory.h"
 #include "plan/placement.h"
@@ -8,20 +10,38 @@
 namespace tessera {
 namespace {
 
+/// For each node, the node that reads it if that is its only use, else -1.
+std::vector<NodeId> find_sole_readers(const Graph& graph) {
+    const std::vector<int> uses = count_uses(graph);
+    std::vector<NodeId> readers(graph.nodes.size(), -1);
+    for (NodeId id = 0; id < graph.size(); id++) {
+        for_each_read(graph[id], [&](NodeId read) { readers[read] = uses[read] == 1 ? id : -1; });
+    }
+    return readers;
+}
+
 class Planner {
 public:
     Planner(const Graph& graph, const Capabilities& device, const Kernels& kernels, const PlanOptions& options)
-        : graph_(graph), device_(device), kernels_(kernels), options_(options), sources_(graph.nodes.size()) {}
+        : graph_(graph),
+          device_(device),
+          kernels_(kernels),
+          options_(options),
+          sources_(graph.nodes.size()),
+          is_planned_(graph.nodes.size()),
+          sole_readers_(find_sole_readers(graph)),
+          context_{device, options, plan_, [this](const Lowering& producer) { return find_reader(producer); }} {}
 
     Plan run() {
         plan_.steps.reserve(graph_.nodes.size());
+        plan_.flag_layers.resize(graph_.nodes.size());
         plan_.flags_storage = 0;
         plan_.storages.push_back({Space::Flags, 0, NumberType::I32, int64_t{8} * graph_.size()});
         places_ = place_tensors(graph_, device_, kernels_, options_, plan_);
         for (NodeId id = 0; id < graph_.size(); id++) {
-            plan_.flag_layers.push_back(graph_[id].origin.name);
             try {
-                plan_node(id);
+                if (!is_planned_[id]) plan_node(id);
+                is_planned_[id] = true;
             } catch (const Error& error) {
                 throw error.at(text("layer ", graph_[id].origin.name));
             }
@@ -44,24 +64,58 @@ private:
         return {place.storage, plan_.storages[place.storage].type, shape, place.layout};
     }
 
-    TensorRef lower(const Node& node, NodeId id, std::span<const Source> reads, const TensorRef& output) {
-        Lowering lowering(node, id, reads, output, device_, options_, plan_);
+    Source shape_only(NodeId id) const {
+        const auto* constant = graph_[id].as<op::Constant>();
+        return {constant ? &constant->value : nullptr, {-1, NumberType::F32, graph_[id].shape}};
+    }
+
+    TensorRef lower(const Node& node, NodeId id, std::vector<Source> reads, const TensorRef& output) {
+        Lowering lowering(context_, node, id, std::move(reads), output);
         kernels_.lower(lowering);
+        for (const Lowering& reader : readers_) {
+            if (reader.output().ready == 0) continue;
+            sources_[reader.id()].tensor = reader.output();
+            for (NodeId joined = id; joined != reader.id();) is_planned_[joined = sole_readers_[joined]] = true;
+        }
+        readers_.clear();
         return lowering.output();
+    }
+
+    Lowering* find_reader(const Lowering& producer) {
+        if (!options_.join_nodes) return nullptr;
+        NodeId linked = producer.id();
+        while (sole_readers_[linked] >= 0 && graph_[sole_readers_[linked]].is<op::Reshape>())
+            linked = sole_readers_[linked];
+        const NodeId id = sole_readers_[linked];
+        if (id < 0 || graph_[id].is_view() || graph_[id].is<op::Concat>()) return nullptr;
+
+        const Node& node = graph_[id];
+        std::vector<Source> reads;
+        int link = -1;
+        bool available = true;
+        for_each_read(node, [&](NodeId read) {
+            if (read == linked) link = static_cast<int>(reads.size());
+            available &= is_planned_[read] || read == linked || graph_[read].is<op::Constant>();
+            reads.push_back(is_planned_[read] ? sources_[read] : shape_only(read));
+        });
+        if (!available || node.origin.features != producer.node().origin.features) return nullptr;
+        Lowering& reader = readers_.emplace_back(context_, node, id, std::move(reads),
+                                                 tensor_at(places_[id], node.shape), &producer, link);
+        return reader.joined_reads() <= max_reads(device_) && reader.joined_sides() <= kMaxSides ? &reader : nullptr;
     }
 
     /// Returns `to`, ready when the values are there.
     TensorRef copy_unless_there(const Source& from, TensorRef to, NodeId id) {
         if (from.tensor.storage == to.storage && from.tensor.layout == to.layout) return from.tensor;
         const Epilogue::Step identity{ElementOp::identity, {{{Epilogue::Operand::Kind::Side, 0}}}};
-        return lower({op::Map{}, {}, to.shape, {{id}, {identity}}, graph_[id].origin}, id, {&from, 1}, to);
+        return lower({op::Map{}, {}, to.shape, {{id}, {identity}}, graph_[id].origin}, id, {from}, to);
     }
 
     void plan_node(NodeId id) {
         const Node& node = graph_[id];
         Source& result = sources_[id];
-        if (const auto* constant = node.as<op::Constant>()) {
-            result = {&constant->value, {-1, NumberType::F32, node.shape}};
+        if (node.is<op::Constant>()) {
+            result = shape_only(id);
         } else if (node.is<op::Input>()) {
             result.tensor = tensor_at(places_[id], node.shape);
         } else if (node.is_view()) {
@@ -69,9 +123,9 @@ private:
         } else if (node.is<op::Concat>()) {
             result.tensor = plan_concat(id);
         } else {
-            reads_.clear();
-            for_each_read(node, [&](NodeId read) { reads_.push_back(sources_[read]); });
-            result.tensor = lower(node, id, reads_, tensor_at(places_[id], node.shape));
+            std::vector<Source> reads;
+            for_each_read(node, [&](NodeId read) { reads.push_back(sources_[read]); });
+            result.tensor = lower(node, id, std::move(reads), tensor_at(places_[id], node.shape));
         }
     }
 
@@ -161,7 +215,11 @@ private:
     Plan plan_;
     std::vector<Place> places_;
     std::vector<Source> sources_;
-    std::vector<Source> reads_;
+    std::vector<bool> is_planned_;
+    std::vector<NodeId> sole_readers_;
+    PlanContext context_;
+    /// The readers that the node being lowered has looked at.
+    std::deque<Lowering> readers_;
 };
 
 }  // namespace

@@ -58,6 +58,22 @@ TEST_P(Products, MatMul) {
     check(c);
 }
 
+TEST_P(Products, ConvolutionAndWindow) {
+    Way way = GetParam();
+    way.settings.plan.forced_joins = true;
+    Cases c(way);
+    c.expect_stored("depthwise", c.convolve(c.convolve(c.stored({2, 24, 13, 11}), 42, 1), 42, 3, 1, 42));
+    c.expect("5x5 stride 2", c.convolve(c.convolve(c.stored({1, 16, 9, 12}), 16, 1, 1, 2), 16, 5, 2, 16));
+    c.expect("max pool",
+             c.pool(c.convolve(c.fed({1, 3, 23, 30}), 8, 3, 2), {op::Pool::Kind::Max, {{3, 2}, {3, 2}}}, {6, 7}));
+    c.expect("mean", c.reduce(c.convolve(c.stored({2, 8, 4, 5}), 35, 1), {op::Reduce::Kind::Mean, 0b1100}));
+    const ProgramReport report = c.check();
+    const auto is_joined = [](const StepReport& step) { return step.operation.starts_with("Convolution, "); };
+    if (way.settings.loop != Loop::Subgroup && way.mask.empty()) {
+        EXPECT_EQ(std::ranges::count_if(report.steps, is_joined), 4);
+    }
+}
+
 TEST_P(Products, Winograd) {
     for (const int patch : {2, 4}) {
         Way way = GetParam();

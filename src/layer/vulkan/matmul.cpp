@@ -3,8 +3,10 @@
 #include <numeric>
 #include <utility>
 
+#include "core/knob.h"
 #include "layer/vulkan/kernels.h"
 #include "layer/vulkan/window.h"
+#include "layer/vulkan/window_stage.h"
 
 namespace tessera {
 namespace {
@@ -50,15 +52,43 @@ public:
     }
 
     void run() {
-        const PlanOptions& options = lowering_.options();
-        const std::optional<Tile> chosen = options.tile_override ? options.tile_override(problem_) : std::nullopt;
-        const Tiling tiling = chosen ? Tiling{*chosen} : options.tiles->choose(problem_);
+        const Tiling tiling = choose(problem_);
+        if (try_with_window(tiling.cycles)) return;
         const int64_t whole_rows = tiling.remainder ? problem_.m / tiling.tile.m * tiling.tile.m : problem_.m;
         add_rows(tiling.tile, 0, whole_rows);
         if (tiling.remainder) add_rows(*tiling.remainder, whole_rows, problem_.m - whole_rows);
     }
 
 private:
+    Tiling choose(const MatmulProblem& problem) const {
+        const PlanOptions& options = lowering_.options();
+        Tiling tiling = options.tiles->choose(problem);
+        if (const auto tile = options.tile_override ? options.tile_override(problem) : std::nullopt)
+            tiling = {*tile, {}, tiling.cycles};
+        return tiling;
+    }
+
+    /// Also does the work of the window that reads the result, if that is estimated to be faster than a step of its
+    /// own.
+    bool try_with_window(double cycles_alone) {
+        const Node& node = lowering_.node();
+        const auto* convolution = node.as<op::Convolution>();
+        if (!convolution || convolution->transposed || product_.scratch || (product_.grouped && product_.n % 4 != 0))
+            return false;
+        Lowering* reader = lowering_.reader();
+        if (!reader || reader->source(reader->link()).tensor.shape != node.shape) return false;
+        MatmulProblem joined = problem_;
+        joined.then = window_stage_of(*reader);
+        if (!joined.then) return false;
+
+        const Tiling tiling = choose(joined);
+        const double apart = cycles_alone + estimate_window_cycles(joined, lowering_.device());
+        const bool forced = lowering_.options().forced_joins || KNOB("K_JOIN", 1) == 2;
+        if (tiling.tile.threads == 0 || (tiling.cycles >= apart && !forced) || KNOB("K_JOIN", 1) == 0) return false;
+        add_dispatch(*reader, tiling.tile, joined, 0);
+        return true;
+    }
+
     /// What a problem's first column in x or y is a multiple of.
     int64_t granule(int64_t columns) const { return product_.grouped ? columns : 8; }
 
@@ -132,32 +162,40 @@ private:
     void add_rows(const Tile& tile, int64_t first_row, int64_t rows) {
         MatmulProblem part = problem_;
         part.m = rows;
-        const int64_t workgroups = tile.workgroups(part);
+        add_dispatch(lowering_, tile, part, first_row);
+    }
 
-        DispatchBuilder kernel = lowering_.begin("matmul.comp", tile.threads);
+    /// `last` is the node whose result is stored.
+    void add_dispatch(Lowering& last, const Tile& tile, const MatmulProblem& part, int64_t first_row) {
+        const int64_t workgroups = tile.workgroups(part);
+        DispatchBuilder kernel = last.begin("matmul.comp", tile.threads);
         bind_operands(kernel);
         bind_tile(kernel, tile);
         kernel.argument("FIRST_ROW", first_row, first_row == 0);
-        kernel.divisor("TILES_M", ceil_div(rows, tile.m));
+        kernel.divisor("TILES_M", part.row_tiles(tile.m));
         kernel.divisor("TILES_N", ceil_div(problem_.n, tile.n), product_.weights_fixed);
+        if (part.then) {
+            lowering_.bind_steps(kernel, "inner", product_.y_rows, product_.y_cols, granule(product_.n));
+            bind_window_stage(kernel, last, *part.then, part.then->patches(tile.m));
+        }
 
         const bool probes =
             lowering_.options().probe_range && lowering_.node().origin.features.fp16_storage && !product_.scratch;
         const bool rounds =
             uses_matrix_units(tile.loop) && (product_.x.type == NumberType::F32 || product_.w.type == NumberType::F32);
         kernel.constant("CHECK_OPERANDS", int{probes});
-        lowering_.bind_result(kernel, product_.scratch, product_.y_rows, product_.y_cols, granule(product_.n),
-                              probes || rounds);
+        last.bind_result(kernel, product_.scratch, product_.y_rows, product_.y_cols, granule(product_.n),
+                         probes || rounds);
         if (tile.splits > 1) {
             kernel.buffer("partials", lowering_.scratch({workgroups * tile.m * tile.n}, {0}, NumberType::F32).storage,
                           true);
             kernel.buffer("counters", lowering_.counters(workgroups / tile.splits), true);
         }
 
-        Step& step = lowering_.add(kernel, workgroups, product_.scratch);
+        Step& step = last.add(kernel, workgroups, product_.scratch);
         step.problem = part;
         step.tile = tile;
-        step.flops = flops_per_row_ * static_cast<double>(rows);
+        step.flops = flops_per_row_ * static_cast<double>(part.m);
     }
 
     Lowering& lowering_;

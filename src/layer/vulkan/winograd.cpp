@@ -39,20 +39,20 @@ Tensor transform_weights(const Tensor& weights) {
     return result;
 }
 
-struct Patches {
+struct PatchGrid {
     int size;
     Dims grid;
     int64_t count;
     int64_t places;
 
-    Patches(int patch, const Dims& output)
+    PatchGrid(int patch, const Dims& output)
         : size(patch),
           grid{ceil_div(output[2], patch), ceil_div(output[3], patch)},
           count(output[0] * volume(grid)),
           places(int64_t{patch + 2} * (patch + 2)) {}
 };
 
-double estimate(const Patches& patches, const Lowering& lowering, int64_t outputs, int64_t inputs) {
+double estimate(const PatchGrid& patches, const Lowering& lowering, int64_t outputs, int64_t inputs) {
     const MatmulProblem problem = matmul_problem(lowering, patches.count, outputs, inputs, patches.places);
     const auto transform = [&](int64_t channels) {
         const auto bytes =
@@ -81,7 +81,7 @@ int choose_patch(const Lowering& lowering, int64_t outputs, int64_t inputs) {
     for (const int patch : {2, 4}) {
         // F(4, 3) magnifies rounding about ten times, which fp16 cannot afford.
         if (patch == 4 && lowering.operand_type() == NumberType::F16) continue;
-        const Patches patches(patch, shape);
+        const PatchGrid patches(patch, shape);
         const int64_t scratch_bytes = patches.places * patches.count * std::max(outputs, inputs) * 4;
         const double cycles = estimate(patches, lowering, outputs, inputs);
         if (cycles < best_cycles && scratch_bytes <= std::min<int64_t>(lowering.device().max_binding_bytes, 1 << 28)) {
@@ -92,7 +92,7 @@ int choose_patch(const Lowering& lowering, int64_t outputs, int64_t inputs) {
     return best;
 }
 
-DispatchBuilder begin_transform(const Lowering& lowering, const op::Convolution& convolution, const Patches& patches,
+DispatchBuilder begin_transform(const Lowering& lowering, const op::Convolution& convolution, const PatchGrid& patches,
                                 bool to_places) {
     DispatchBuilder kernel = lowering.begin("winograd.comp", lowering.plain_threads());
     kernel.constant("TO_PLACES", int{to_places});
@@ -117,7 +117,7 @@ bool try_winograd(const op::Convolution& convolution, Lowering& lowering) {
     const int patch = choose_patch(lowering, outputs, inputs);
     if (patch == 0) return false;
 
-    const Patches patches(patch, lowering.node().shape);
+    const PatchGrid patches(patch, lowering.node().shape);
     const Dims order{0, 1, 2};
     const Dims rows{0, 1};
     Product product;

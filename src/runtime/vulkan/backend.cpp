@@ -87,7 +87,7 @@ void VulkanBackend::widen(const WideLayers& layers) {
 WideLayers flagged_layers(const Plan& plan, std::span<const uint32_t> flags) {
     WideLayers layers;
     for (size_t i = 0; i < flags.size(); i++) {
-        if (flags[i] != 0) (i % 2 == 0 ? layers.stores : layers.operands).insert(plan.flag_layers[i / 2]);
+        if (flags[i] != 0) (i % 2 == 0 ? layers.stores : layers.operands).insert(plan.flag_layers[i / 2][i % 2]);
     }
     return layers;
 }

@@ -13,6 +13,7 @@ StepReport report_step(const Step& step, const Node& node) {
         kernel += text(" ", problem->m, "x", problem->n, "x", problem->k);
         if (problem->batch > 1) kernel += text(" batch ", problem->batch);
         kernel += text(", ", step.tile);
+        if (problem->then) operation.insert(0, "Convolution, ");
     }
     return {std::string(node.origin.name), operation, kernel, node.shape, step.dispatch.level, step.flops, step.bytes};
 }

@@ -11,6 +11,13 @@
 #include "matmul/operands.glsl"
 #include "matmul/results.glsl"
 
+#ifdef THEN_WINDOW
+#include "matmul/patch.glsl"
+#else
+void select_rows(uint tile) { first_row = FIRST_ROW + tile * TILE_M; }
+uint row_in_slot(uint slot) { return first_row + slot; }
+#endif
+
 #if LOOP_VECTOR
 #include "matmul/vector.glsl"
 #elif LOOP_SUBGROUP
@@ -27,11 +34,11 @@ void main() {
     split = WORKGROUP % SPLITS;
     uint index = tile_number;
 #if COLUMNS_OUTERMOST
-    first_row = FIRST_ROW + TAKE_DIGIT(index, TILES_M) * TILE_M;
+    select_rows(TAKE_DIGIT(index, TILES_M));
     first_col = TAKE_DIGIT(index, TILES_N) * TILE_N;
 #else
     first_col = TAKE_DIGIT(index, TILES_N) * TILE_N;
-    first_row = FIRST_ROW + TAKE_DIGIT(index, TILES_M) * TILE_M;
+    select_rows(TAKE_DIGIT(index, TILES_M));
 #endif
     select_problem(BATCHED != 0 ? index : 0);
 

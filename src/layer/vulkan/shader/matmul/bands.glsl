@@ -1,5 +1,4 @@
-// Sums leave a loop through shared memory, in BANDS bands of rows, since that is where a matrix's elements get known
-// places. The loop provides `spill_band`, which stores a band for each of the PARTS_K slices of K.
+// Takes the sums from shared memory to the results, band by band.
 
 const uint kBandQuads = kTileQuads / BANDS;
 const uint kQuadsPerThread = CEIL_DIV(kBandQuads, THREADS);
@@ -14,13 +13,6 @@ void prepare_results() {
 #if EARLY_SIDES
     [[unroll]] for (uint i = 0; i < kQuadsPerThread; i++) early_sides[i] = sides_of(THREAD + i * THREADS);
 #endif
-}
-
-vec4 band_sums(uint quad) {
-    const uint at = quad / kQuadsPerRow * kBandPitch + quad % kQuadsPerRow;
-    vec4 sums = SPILLED(at);
-    [[unroll]] for (uint part = 1; part < PARTS_K; part++) sums += SPILLED(part * kBandSize + at);
-    return sums;
 }
 
 void deliver_results() {

@@ -1,11 +1,6 @@
 // The `coopmat2` loop for dense fp16 operands, which tensor addressing loads without our staging.
 
-const uint kBandRows = TILE_M / BANDS;
-const uint kBandPitch = kQuadsPerRow + 1;
-const uint kBandSize = kBandRows * kBandPitch;
-
-shared uvec4 tiles[SHARED_UNITS];
-#define SPILLED(at) uintBitsToFloat(tiles[at])
+#include "matmul/spill.glsl"
 
 #include "matmul/coopmat2.glsl"
 #include "matmul/bands.glsl"

@@ -3,14 +3,9 @@
 
 const uint kUnits = TILE_K / UNIT;
 const uint kPitch = kUnits + 1;  // odd, so that the rows of a column fall in different banks
-const uint kStageSize = (TILE_M + TILE_N) * kPitch;
-const uint kBandRows = TILE_M / BANDS;
-const uint kBandPitch = kQuadsPerRow + 1;
-const uint kBandSize = kBandRows * kBandPitch;
+const uint kStageSize = (TILE_M + TILE_N) * kPitch;  // x's rows and then w's
 
-// STAGES chunks, each with x's rows and then w's; afterwards, the bands of sums.
-shared uvec4 tiles[SHARED_UNITS];
-#define SPILLED(at) uintBitsToFloat(tiles[at])
+#include "matmul/spill.glsl"
 
 #if LOOP_COOPMAT2
 #include "matmul/coopmat2.glsl"
@@ -19,7 +14,11 @@ shared uvec4 tiles[SHARED_UNITS];
 #else
 #include "matmul/khr.glsl"
 #endif
+#ifdef THEN_WINDOW
+#include "matmul/window_results.glsl"
+#else
 #include "matmul/bands.glsl"
+#endif
 
 const uint kRowsPerLoad = THREADS / kUnits;
 const uint kXLoads = CEIL_DIV(TILE_M, kRowsPerLoad);
@@ -58,7 +57,7 @@ void put(Chunk chunk, uint stage) {
 
 void multiply_tile() {
     [[unroll]] for (uint i = 0; i < kWLoads; i++) columns[i] = locate_column(first_col + column_in_slot(SLOT(i)));
-    [[unroll]] for (uint i = 0; i < kXLoads; i++) rows[i] = locate_row(first_row + SLOT(i));
+    [[unroll]] for (uint i = 0; i < kXLoads; i++) rows[i] = locate_row(row_in_slot(SLOT(i)));
 
     Chunk pending[PREFETCH];
     [[unroll]] for (uint i = 0; i < PREFETCH; i++) fetch(i, pending[i]);

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "plan/lowering.h"
+
+namespace tessera {
+
+/// The window of `reader`, if it is a depthwise convolution or a pool that a product can run on its own tiles.
+std::optional<WindowStage> window_stage_of(const Lowering& reader);
+
+/// Sets the macros of matmul/patch.glsl and matmul/window_results.glsl, but for the product's own steps.
+void bind_window_stage(DispatchBuilder& kernel, Lowering& reader, const WindowStage& stage, const Patches& patches);
+
+}  // namespace tessera
