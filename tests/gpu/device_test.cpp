@@ -193,7 +193,7 @@ TEST(Validation, AMissingBarrierFailsTheTest) {
     {
         const testing::ScopedFakeTestPartResultReporter catcher(&failures);
         list->begin();
-        add(*list, shader, buffer, 1);
+        list->fill(whole(buffer), 0);
         add(*list, shader, buffer, 1);
     }
     if (failures.size() == 0) GTEST_SKIP() << "the validation layer is off";
