@@ -2,7 +2,8 @@
 find_package(VulkanHeaders 1.4 CONFIG REQUIRED)
 find_package(glslang CONFIG REQUIRED)
 find_path(VMA_INCLUDE_DIR vk_mem_alloc.h PATH_SUFFIXES vma REQUIRED)
-target_include_directories(tessera_objects SYSTEM PRIVATE ${VMA_INCLUDE_DIR})
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+target_include_directories(tessera_objects SYSTEM PRIVATE ${VMA_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(tessera_objects PRIVATE
     Vulkan::Headers glslang::glslang glslang::glslang-default-resource-limits ${CMAKE_DL_LIBS})
 

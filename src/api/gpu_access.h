@@ -5,11 +5,17 @@
 #include <memory>
 
 #include "api/gpu.h"
+#include "core/error.h"
 #include "gpu/device.h"
 
 namespace tessera {
 
 /// Opens the GPU if need be, also anew after it was lost. Throws if it cannot.
 std::shared_ptr<Device> device_of(const ncnn::VulkanDevice& device);
+
+inline std::shared_ptr<Device> device_of(const ncnn::VulkanDevice* device) {
+    require(device != nullptr, "the VulkanDevice is null");
+    return device_of(*device);
+}
 
 }  // namespace tessera

@@ -5,6 +5,7 @@
 #include <glslang/SPIRV/GlslangToSpv.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/error.h"
 #include "gpu/embedded_shaders.h"
@@ -83,6 +84,29 @@ Spirv compile_shader(const ShaderVariant& variant, SpirvTarget target) {
     } catch (const Error& error) {
         fail(error.what(), "Its preamble:\n", variant.preamble);
     }
+}
+
+const Digest& compiler_digest() {
+    static const Digest digest = [] {
+        const glslang::Version version = glslang::GetVersion();
+        Digest all = digest_of({text(version.major, ".", version.minor, ".", version.patch, version.flavor)});
+        for (const ShaderFile& file : embedded_shaders()) all = digest_of({as_chars(all), file.name, file.source});
+        return all;
+    }();
+    return digest;
+}
+
+Spirv compile_cached(const ShaderVariant& variant, SpirvTarget target, Cache& cache) {
+    const Digest key = digest_of({"SPIR-V", as_chars(compiler_digest()), text(static_cast<int>(target)), variant.file,
+                                  variant.preamble, variant.source});
+    if (const std::optional<std::string> bytes = cache.load(key)) {
+        Spirv spirv(bytes->size() / sizeof(uint32_t));
+        std::memcpy(spirv.data(), bytes->data(), as_chars(spirv).size());
+        return spirv;
+    }
+    Spirv spirv = compile_shader(variant, target);
+    cache.store(key, as_chars(spirv));
+    return spirv;
 }
 
 }  // namespace tessera

@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kernel/capabilities.h"
@@ -42,7 +44,9 @@ struct BufferRange {
     size_t size = 0;
 };
 
-/// One variant of an embedded compute shader.
+using Spirv = std::vector<uint32_t>;
+
+/// One variant of a compute shader, which is an embedded one unless `source` or `spirv` is set.
 struct ShaderVariant {
     std::string file;      ///< relative to the shader folder, as its `#include`s are
     std::string preamble;  ///< `#define` lines
@@ -51,6 +55,10 @@ struct ShaderVariant {
     bool full_subgroups = false;
     /// GLSL to compile in place of an embedded file; `file` then only names it in messages.
     std::string source;
+    /// A module that is compiled already.
+    Spirv spirv;
+    /// Pairs of a constant's id and its value.
+    std::vector<std::array<uint32_t, 2>> specializations;
 
     friend bool operator==(const ShaderVariant&, const ShaderVariant&) = default;
 };
@@ -58,6 +66,7 @@ struct ShaderVariant {
 /// No pipeline has more bindings, whatever the device allows.
 constexpr int max_pipeline_bindings = 32;
 
+class Cache;
 class Pipeline;
 struct DeviceInfo;
 
@@ -127,6 +136,13 @@ public:
 
     /// The pipeline of each variant, valid as long as the device. New ones are compiled in parallel.
     virtual std::vector<const Pipeline*> pipelines(std::span<const ShaderVariant> variants) = 0;
+
+    /// Short texts that outlast the process where there is a cache folder. A note is only seen on the same GPU, driver
+    /// and mask, and with the same embedded shaders.
+    virtual std::optional<std::string> load_note(std::string_view key) = 0;
+    virtual void store_note(std::string_view key, std::string_view text) = 0;
+    /// Holds its SPIR-V, the driver's pipelines and the notes.
+    virtual Cache& cache() = 0;
 };
 
 }  // namespace tessera

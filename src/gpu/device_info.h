@@ -26,7 +26,7 @@ struct DeviceIdentity {
     std::array<uint8_t, 16> pipeline_cache_uuid{};
 };
 
-/// Limits and features that only apps ask about, for their own shaders.
+/// Limits and features that matter to apps' own shaders and to quirks, and not to our shaders.
 struct DeviceDetails {
     std::array<uint32_t, 3> max_workgroup_count{};
     std::array<uint32_t, 3> max_workgroup_size{};
@@ -49,14 +49,19 @@ struct DeviceDetails {
     bool int8_uniform = false;
     bool int8_arithmetic = false;
     bool int16_arithmetic = false;
+    bool fast_mixed_sign_dot_product = false;
     std::vector<std::string> extensions;
 };
+
+struct Quirk;
 
 /// What is known about a GPU without opening it.
 struct DeviceInfo {
     DeviceIdentity identity;
     Capabilities capabilities;
     DeviceDetails details;
+    /// The rows of the table in gpu/quirks.h that match, and that `capabilities` already reflect.
+    std::vector<const Quirk*> quirks;
 };
 
 }  // namespace tessera

@@ -48,7 +48,15 @@ public:
         return pipelines_->get(variants);
     }
 
+    std::optional<std::string> load_note(std::string_view key) override { return cache().load(note_key(key)); }
+    void store_note(std::string_view key, std::string_view text) override { cache().store(note_key(key), text); }
+    Cache& cache() override { return pipelines_->cache(); }
+
 private:
+    Digest note_key(std::string_view key) const {
+        return digest_of({"note", device_->physical().signature(), as_chars(compiler_digest()), key});
+    }
+
     std::shared_ptr<LogicalDevice> device_;
     std::shared_ptr<MemoryPool> memory_;
     std::shared_ptr<PipelineStore> pipelines_;

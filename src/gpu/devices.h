@@ -28,6 +28,8 @@ struct Validation {
     void (*report)(const char* message) = nullptr;
     /// Sees every module before the driver does.
     void (*check_module)(const std::string& name, const Spirv& spirv, SpirvTarget target) = nullptr;
+    /// Gets the loader's vkGetInstanceProcAddr and returns one to use in its place, which can make any call fail.
+    void* (*intercept)(void* entry_point) = nullptr;
 };
 
 /// Takes effect when Vulkan next starts.

@@ -50,7 +50,9 @@ VKAPI_ATTR VkBool32 VKAPI_CALL forward_message(VkDebugUtilsMessageSeverityFlagBi
 }  // namespace
 
 Instance::Instance(const Validation& validation) : validation_(validation) {
-    const PFN_vkGetInstanceProcAddr entry = load_vulkan();
+    PFN_vkGetInstanceProcAddr entry = load_vulkan();
+    if (validation.intercept)
+        entry = reinterpret_cast<PFN_vkGetInstanceProcAddr>(validation.intercept(reinterpret_cast<void*>(entry)));
     api_version_ = std::min(loader_version(entry), VK_API_VERSION_1_3);
     require(api_version_ >= VK_API_VERSION_1_1, "the Vulkan loader is older than version 1.1");
 

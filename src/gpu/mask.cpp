@@ -54,6 +54,8 @@ void remove_subgroups(Capabilities& device) {
     remove_matrices(device);
 }
 
+void remove_subgroup_arithmetic(Capabilities& device) { device.subgroup_arithmetic = false; }
+
 struct Word {
     std::string_view name;
     void (*apply)(Capabilities&);
@@ -63,7 +65,8 @@ constexpr std::array words{
     Word{"min_limits", use_minimum_limits}, Word{"no_fp16", remove_fp16},
     Word{"no_int8", remove_int8},           Word{"no_addresses", remove_addresses},
     Word{"no_subgroups", remove_subgroups}, Word{"no_matrices", remove_matrices},
-    Word{"no_coopmat2", remove_coopmat2},   Word{"vulkan11", [](Capabilities&) {}},
+    Word{"no_coopmat2", remove_coopmat2},   Word{"no_subgroup_arithmetic", remove_subgroup_arithmetic},
+    Word{"vulkan11", [](Capabilities&) {}},
 };
 
 }  // namespace

@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "core/error.h"
+#include "gpu/cache.h"
 #include "gpu/mask.h"
+#include "gpu/quirks.h"
 
 namespace tessera {
 namespace {
@@ -53,7 +55,7 @@ void add_shape(std::vector<MatrixShape>& shapes, const DeviceInfo& device, const
 }  // namespace
 
 PhysicalDevice::PhysicalDevice(std::shared_ptr<const Instance> instance, VkPhysicalDevice handle, std::string_view mask)
-    : instance_(std::move(instance)), handle_(handle) {
+    : instance_(std::move(instance)), handle_(handle), mask_(mask) {
     const InstanceFunctions& vk = instance_->vk();
     VkPhysicalDeviceProperties properties;
     vk.vkGetPhysicalDeviceProperties(handle, &properties);
@@ -73,12 +75,21 @@ PhysicalDevice::PhysicalDevice(std::shared_ptr<const Instance> instance, VkPhysi
     probe_features();
     probe_limits(properties.limits);
     probe_subgroups();
-    probe_matrices();
+    info_.quirks = find_quirks(info_);
+    if (!quirk_against(info_, FastPath::Matrices)) probe_matrices();  // where even asking may crash
+    apply_quirks(info_);
     apply_mask(mask, info_.capabilities);
 }
 
 SpirvTarget PhysicalDevice::spirv_target() const {
     return static_cast<SpirvTarget>(VK_API_VERSION_MINOR(api_version_) - 1);
+}
+
+std::string PhysicalDevice::signature() const {
+    const DeviceIdentity& id = info_.identity;
+    return text(id.name, "\n", id.vendor_id, " ", id.device_id, " ", id.driver_id, " ", id.driver_version, " ",
+                id.driver_info, "\n", as_chars(id.pipeline_cache_uuid), api_version_, " ", info_.details.subgroup_size,
+                " ", mask_);
 }
 
 bool PhysicalDevice::has_extension(std::string_view name) const {
@@ -203,6 +214,10 @@ void PhysicalDevice::probe_features() {
     info_.details.int8_uniform = f.storage8.uniformAndStorageBuffer8BitAccess;
     info_.details.int8_arithmetic = f.arithmetic.shaderInt8;
     info_.details.int16_arithmetic = f.core.features.shaderInt16;
+    info_.details.fast_mixed_sign_dot_product =
+        query<VkPhysicalDeviceShaderIntegerDotProductProperties>(
+            VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES, can.int8_dot_product)
+            .integerDotProduct4x8BitPackedMixedSignednessAccelerated;
 }
 
 void PhysicalDevice::probe_limits(const VkPhysicalDeviceLimits& limits) {

@@ -28,6 +28,8 @@ public:
     uint32_t timestamp_bits() const { return timestamp_bits_; }
     /// Whether a pipeline has to name its subgroup size to be sure of it.
     bool needs_subgroup_size() const { return needs_subgroup_size_; }
+    /// Differs between GPUs, drivers and masks.
+    std::string signature() const;
     bool has_extension(std::string_view name) const;
 
     /// A new VkDevice with every feature that we use and it has.
@@ -69,6 +71,7 @@ private:
 
     std::shared_ptr<const Instance> instance_;
     VkPhysicalDevice handle_;
+    std::string mask_;
     uint32_t api_version_ = 0;
     uint32_t timestamp_bits_ = 0;
     bool needs_subgroup_size_ = false;

@@ -8,8 +8,9 @@
 namespace tessera {
 
 size_t PipelineStore::VariantHash::operator()(const ShaderVariant& variant) const {
-    const std::hash<std::string> hash;
-    return hash(variant.file) ^ hash(variant.preamble);
+    const std::hash<std::string_view> hash;
+    return hash(variant.file) ^ hash(variant.preamble) ^ hash(as_chars(variant.spirv)) ^
+           hash(as_chars(variant.specializations));
 }
 
 std::vector<const Pipeline*> PipelineStore::get(std::span<const ShaderVariant> variants) {
@@ -68,7 +69,8 @@ Pipeline PipelineStore::build(const ShaderVariant& variant) {
     const PhysicalDevice& physical = device_->physical();
     const DeviceFunctions& vk = device_->vk();
     const PipelineLayout& layout = layout_for(variant.bindings);
-    const Spirv spirv = compile_shader(variant, physical.spirv_target());
+    const Spirv spirv =
+        variant.spirv.empty() ? compile_cached(variant, physical.spirv_target(), cache_) : variant.spirv;
     if (const auto check_module = physical.instance().validation().check_module)
         check_module(text(variant.file, "\n", variant.preamble), spirv, physical.spirv_target());
 
@@ -94,12 +96,43 @@ Pipeline PipelineStore::build(const ShaderVariant& variant) {
         if (physical.needs_subgroup_size()) info.stage.pNext = &subgroup_size;
     }
 
-    const auto create = [&](VkDevice device, const VkComputePipelineCreateInfo* one,
-                            const VkAllocationCallbacks* callbacks, VkPipeline* pipeline) {
-        return vk.vkCreateComputePipelines(device, VK_NULL_HANDLE, 1, one, callbacks, pipeline);
-    };
-    Pipeline pipeline{&layout, {*device_, create, vk.vkDestroyPipeline, info, action}};
+    std::vector<VkSpecializationMapEntry> entries;
+    for (const auto& [id, value] : variant.specializations)
+        entries.push_back({id, static_cast<uint32_t>((2 * entries.size() + 1) * sizeof value), sizeof value});
+    const std::string_view values = as_chars(variant.specializations);
+    const VkSpecializationInfo constants{static_cast<uint32_t>(entries.size()), entries.data(), values.size(),
+                                         values.data()};
+    if (!entries.empty()) info.stage.pSpecializationInfo = &constants;
+
+    const Digest key = digest_of({"pipeline", physical.signature(), as_chars(spirv), values,
+                                  text(variant.bindings, " ", variant.full_subgroups)});
+    Pipeline pipeline{&layout, create_cached(info, key, action)};
     device_->counters().pipelines_created++;
+    return pipeline;
+}
+
+/// Each pipeline has a VkPipelineCache and an entry of its own. So threads share no lock, processes overwrite nothing
+/// of each other's, and a model reads only what it uses.
+Owned<VkPipeline> PipelineStore::create_cached(const VkComputePipelineCreateInfo& info, const Digest& key,
+                                               std::string_view action) {
+    const DeviceFunctions& vk = device_->vk();
+    const std::string known = cache_.load(key).value_or("");
+    const VkPipelineCacheCreateInfo start{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                                          .initialDataSize = known.size(),
+                                          .pInitialData = known.data()};
+    const Owned<VkPipelineCache> one(*device_, vk.vkCreatePipelineCache, vk.vkDestroyPipelineCache, start, action);
+    const auto create = [&](VkDevice device, const VkComputePipelineCreateInfo* wanted,
+                            const VkAllocationCallbacks* callbacks, VkPipeline* pipeline) {
+        return vk.vkCreateComputePipelines(device, one.get(), 1, wanted, callbacks, pipeline);
+    };
+    Owned<VkPipeline> pipeline(*device_, create, vk.vkDestroyPipeline, info, action);
+
+    size_t size = 0;
+    if (known.empty() && vk.vkGetPipelineCacheData(device_->handle(), one.get(), &size, nullptr) == VK_SUCCESS) {
+        std::string data(size, '\0');
+        if (vk.vkGetPipelineCacheData(device_->handle(), one.get(), &size, data.data()) == VK_SUCCESS)
+            cache_.store(key, std::string_view(data).substr(0, size));
+    }
     return pipeline;
 }
 

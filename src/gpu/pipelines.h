@@ -29,6 +29,7 @@ public:
     explicit PipelineStore(std::shared_ptr<LogicalDevice> device) : device_(std::move(device)) {}
 
     LogicalDevice& device() const { return *device_; }
+    Cache& cache() { return cache_; }
     std::vector<const Pipeline*> get(std::span<const ShaderVariant> variants);
 
 private:
@@ -44,8 +45,11 @@ private:
 
     const PipelineLayout& layout_for(int bindings);
     Pipeline build(const ShaderVariant& variant);
+    Owned<VkPipeline> create_cached(const VkComputePipelineCreateInfo& info, const Digest& key,
+                                    std::string_view action);
 
     std::shared_ptr<LogicalDevice> device_;
+    Cache cache_{default_cache_folder()};
     std::mutex mutex_;
     std::array<PipelineLayout, max_pipeline_bindings + 1> layouts_;
     std::unordered_map<ShaderVariant, Slot, VariantHash> slots_;

@@ -9,6 +9,9 @@ namespace {
 class Vulkan : public testing::Environment {
 public:
     void SetUp() override {
+        // Drivers and the validation layer keep caches too.
+        setenv("XDG_CACHE_HOME", TEST_CACHE_FOLDER, 1);
+        setenv("TESSERA_CACHE_DIR", TEST_CACHE_FOLDER "/tessera", 0);
         const char* const validation = std::getenv("TESSERA_VALIDATION");
         if (!validation || std::string_view(validation) != "0") tessera::validate_vulkan();
     }
