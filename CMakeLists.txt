@@ -1,7 +1,18 @@
 cmake_minimum_required(VERSION 3.25)
 project(Tessera VERSION 0.1.0 LANGUAGES C CXX)
 
+# ncnn's other NCNN_* options may be set, and change nothing: there is one configuration, with everything in it.
+if(PROJECT_IS_TOP_LEVEL OR BUILD_SHARED_LIBS)
+    set(shared_by_default ON)
+endif()
+option(NCNN_SHARED_LIB "Build a shared library instead of a static one" ${shared_by_default})
+option(NCNN_INSTALL_SDK "Install the library, its headers and its CMake package" ON)
 option(NCNN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/.env/conda-meta AND NOT CMAKE_CROSSCOMPILING)
+    file(REAL_PATH ${PROJECT_SOURCE_DIR}/.env environment)
+    list(APPEND CMAKE_PREFIX_PATH ${environment})
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
     if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -18,6 +29,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 if(NOT MSVC)
     add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+    # An app that builds this as part of itself may have other habits.
+    if(NOT PROJECT_IS_TOP_LEVEL)
+        add_compile_options(-fexceptions $<$<COMPILE_LANGUAGE:CXX>:-frtti> -fno-fast-math $<$<CONFIG:>:-O2>)
+    endif()
 endif()
 
 add_subdirectory(src)
