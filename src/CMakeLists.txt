@@ -8,6 +8,7 @@ target_link_libraries(tessera_objects PUBLIC Threads::Threads)
 set_target_properties(tessera_objects PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
 include(${PROJECT_SOURCE_DIR}/cmake/gpu.cmake)
+add_subdirectory(api/pixel)
 add_subdirectory(layer/cpu)
 
 include(${PROJECT_SOURCE_DIR}/cmake/package.cmake)

@@ -2,7 +2,9 @@
 
 #include "allocator.h"
 #include "mat_layout.h"
+#include "mat_operations.h"
 #include "option.h"
+#include "pixel.h"
 #include "platform.h"
 
 namespace ncnn {
@@ -200,6 +202,83 @@ public:
 
     float& operator[](size_t i) { return static_cast<float*>(data)[i]; }
     const float& operator[](size_t i) const { return static_cast<const float*>(data)[i]; }
+
+    /// A format, or a conversion `FROM2TO`. In the `from_pixels` family FROM is the format of the bytes and TO that of
+    /// the Mat; in `to_pixels` it is the other way round.
+    enum PixelType {
+        PIXEL_RGB = 1,
+        PIXEL_BGR,
+        PIXEL_GRAY,
+        PIXEL_RGBA,
+        PIXEL_BGRA,
+
+        PIXEL_RGB2BGR = PIXEL_RGB + PIXEL_BGR * 0x10000,
+        PIXEL_RGB2GRAY = PIXEL_RGB + PIXEL_GRAY * 0x10000,
+        PIXEL_RGB2RGBA = PIXEL_RGB + PIXEL_RGBA * 0x10000,
+        PIXEL_RGB2BGRA = PIXEL_RGB + PIXEL_BGRA * 0x10000,
+        PIXEL_BGR2RGB = PIXEL_BGR + PIXEL_RGB * 0x10000,
+        PIXEL_BGR2GRAY = PIXEL_BGR + PIXEL_GRAY * 0x10000,
+        PIXEL_BGR2RGBA = PIXEL_BGR + PIXEL_RGBA * 0x10000,
+        PIXEL_BGR2BGRA = PIXEL_BGR + PIXEL_BGRA * 0x10000,
+        PIXEL_GRAY2RGB = PIXEL_GRAY + PIXEL_RGB * 0x10000,
+        PIXEL_GRAY2BGR = PIXEL_GRAY + PIXEL_BGR * 0x10000,
+        PIXEL_GRAY2RGBA = PIXEL_GRAY + PIXEL_RGBA * 0x10000,
+        PIXEL_GRAY2BGRA = PIXEL_GRAY + PIXEL_BGRA * 0x10000,
+        PIXEL_RGBA2RGB = PIXEL_RGBA + PIXEL_RGB * 0x10000,
+        PIXEL_RGBA2BGR = PIXEL_RGBA + PIXEL_BGR * 0x10000,
+        PIXEL_RGBA2GRAY = PIXEL_RGBA + PIXEL_GRAY * 0x10000,
+        PIXEL_RGBA2BGRA = PIXEL_RGBA + PIXEL_BGRA * 0x10000,
+        PIXEL_BGRA2RGB = PIXEL_BGRA + PIXEL_RGB * 0x10000,
+        PIXEL_BGRA2BGR = PIXEL_BGRA + PIXEL_BGR * 0x10000,
+        PIXEL_BGRA2GRAY = PIXEL_BGRA + PIXEL_GRAY * 0x10000,
+        PIXEL_BGRA2RGBA = PIXEL_BGRA + PIXEL_RGBA * 0x10000,
+
+        PIXEL_FORMAT_MASK = 0xffff,
+        PIXEL_CONVERT_MASK = 0xffff0000,
+        PIXEL_CONVERT_SHIFT = 16,
+    };
+
+    // Planar fp32, 0 to 255, from interleaved bytes whose rows are `stride` bytes apart. A stride of 0 means no gaps.
+    // The region (left, top, width, height) is cut out first, and then resized bilinearly to `new_w` by `new_h`.
+    static Mat from_pixels_roi_resize(const unsigned char* pixels, int type, int w, int h, int stride, int left,
+                                      int top, int width, int height, int new_w, int new_h, Allocator* from = nullptr);
+    static Mat from_pixels_roi_resize(const unsigned char* pixels, int type, int w, int h, int left, int top, int width,
+                                      int height, int new_w, int new_h, Allocator* from = nullptr) {
+        return from_pixels_roi_resize(pixels, type, w, h, 0, left, top, width, height, new_w, new_h, from);
+    }
+    static Mat from_pixels_roi(const unsigned char* pixels, int type, int w, int h, int stride, int left, int top,
+                               int width, int height, Allocator* from = nullptr) {
+        return from_pixels_roi_resize(pixels, type, w, h, stride, left, top, width, height, width, height, from);
+    }
+    static Mat from_pixels_roi(const unsigned char* pixels, int type, int w, int h, int left, int top, int width,
+                               int height, Allocator* from = nullptr) {
+        return from_pixels_roi(pixels, type, w, h, 0, left, top, width, height, from);
+    }
+    static Mat from_pixels_resize(const unsigned char* pixels, int type, int w, int h, int stride, int new_w, int new_h,
+                                  Allocator* from = nullptr) {
+        return from_pixels_roi_resize(pixels, type, w, h, stride, 0, 0, w, h, new_w, new_h, from);
+    }
+    static Mat from_pixels_resize(const unsigned char* pixels, int type, int w, int h, int new_w, int new_h,
+                                  Allocator* from = nullptr) {
+        return from_pixels_resize(pixels, type, w, h, 0, new_w, new_h, from);
+    }
+    static Mat from_pixels(const unsigned char* pixels, int type, int w, int h, int stride, Allocator* from = nullptr) {
+        return from_pixels_resize(pixels, type, w, h, stride, w, h, from);
+    }
+    static Mat from_pixels(const unsigned char* pixels, int type, int w, int h, Allocator* from = nullptr) {
+        return from_pixels(pixels, type, w, h, 0, from);
+    }
+
+    // Values are clamped to [0, 255] and lose their fraction.
+    void to_pixels_resize(unsigned char* pixels, int type, int new_w, int new_h, int stride = 0) const;
+    void to_pixels(unsigned char* pixels, int type, int stride = 0) const {
+        to_pixels_resize(pixels, type, w, h, stride);
+    }
+
+    /// Sets each x of channel q to `(x - means[q]) * scales[q]`. Either array may be null.
+    void substract_mean_normalize(const float* means, const float* scales);
+
+    static Mat from_float16(const unsigned short* halves, int count);
 
 private:
     const Mat& as_const() const { return *this; }
