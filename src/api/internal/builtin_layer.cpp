@@ -44,20 +44,20 @@ private:
 
 }  // namespace
 
-BuiltinLayer::BuiltinLayer(int type_index, Params params) : params_(std::move(params)) {
+BuiltinLayer::BuiltinLayer(int type_index, Params params) : type_index_(type_index), params_(std::move(params)) {
     typeindex = type_index;
     type = layer_types()[type_index].name;
     one_blob_only = support_inplace = support_batch = true;
 }
 
 std::shared_ptr<tessera::Layer> BuiltinLayer::join_model(const LayerRecord& record) {
-    if (typeindex != ncnn::LayerType::Input) shared_ = create(Counts(record.inputs.size(), record.outputs.size()));
+    if (type_index_ != ncnn::LayerType::Input) shared_ = create(Counts(record.inputs.size(), record.outputs.size()));
     engines_.clear();
     return shared_;
 }
 
 std::unique_ptr<tessera::Layer> BuiltinLayer::create(Counts counts) const {
-    const auto create_layer = layer_types()[typeindex].create;
+    const auto create_layer = layer_types()[type_index_].create;
     require(create_layer, "the layer cannot run on its own");
     return create_layer({params_, counts.first, counts.second});
 }
@@ -98,8 +98,8 @@ int BuiltinLayer::load_model(const ncnn::ModelBin& weights) {
 
 std::shared_ptr<const Model> BuiltinLayer::make_model(Counts counts) const {
     auto file = std::make_shared<ParamFile>();
-    LayerRecord& record =
-        file->layers.emplace_back(LayerRecord{.type = type, .name = name.empty() ? type : name, .params = params_});
+    LayerRecord& record = file->layers.emplace_back(
+        LayerRecord{.type_index = type_index_, .name = name.empty() ? type : name, .params = params_});
     for (int blob = 0; blob < counts.first + counts.second; blob++) {
         (blob < counts.first ? record.inputs : record.outputs).push_back(blob);
         file->blobs.push_back(text("#", blob));

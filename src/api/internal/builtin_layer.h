@@ -39,6 +39,7 @@ private:
     std::unique_ptr<tessera::Layer> create_with_any_counts() const;
     std::shared_ptr<const Model> make_model(Counts counts) const;
 
+    int type_index_;  ///< `typeindex` differs if an app registers this under another name
     Params params_;
     std::vector<ncnn::Mat> weights_;
     std::shared_ptr<tessera::Layer> shared_;  ///< with a Net

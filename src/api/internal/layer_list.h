@@ -25,7 +25,7 @@ struct LayerList {
 
     ~LayerList() {
         for (ncnn::Layer* layer : layers) {
-            const auto found = layer && !layer->as_builtin() ? registry.find(layer->typeindex) : registry.end();
+            const auto found = layer ? registry.find(layer->typeindex) : registry.end();
             if (found != registry.end() && found->second.destroyer) {
                 found->second.destroyer(layer, found->second.userdata);
             } else {

@@ -36,6 +36,16 @@ Tensor unpacked(Tensor packs, int pack, const Dims& shape) {
     return packs.reshaped(shape);
 }
 
+ncnn::Mat widened(const ncnn::Mat& narrow, bool is_bf16) {
+    const auto cast = narrow.elembits() == 8 ? ncnn::cast_int8_to_float32
+                      : is_bf16              ? ncnn::cast_bfloat16_to_float32
+                                             : ncnn::cast_float16_to_float32;
+    ncnn::Mat wide;
+    cast(narrow, wide, {});
+    if (wide.empty()) throw std::bad_alloc();
+    return wide;
+}
+
 bool is_sole_view_of(const ncnn::Mat& mat, const Tensor& blob) {
     return blob.data.use_count() == 1 && mat.refcount && std::atomic_ref(*mat.refcount).load() == 1 &&
            mat.data == blob.data.get() && mat.elempack == 1 && blob.shape == packed_shape(mat) &&
@@ -69,7 +79,7 @@ ncnn::Mat allocate_mat(const ncnn::MatLayout& layout, ncnn::Allocator* allocator
 Tensor tensor_of(const ncnn::Mat& mat, bool is_bf16) {
     if (mat.empty()) return {};
     const Dims shape = blob_shape(mat);
-    (void)is_bf16;
+    if (mat.elembits() == 16 || mat.elembits() == 8) return tensor_of(widened(mat, is_bf16));
     require(mat.elemsize == sizeof(float) * mat.elempack, "expected a Mat of fp32, fp16, bf16 or int8 numbers, found ",
             mat.elemsize, " bytes for each ", mat.elempack);
     Tensor view{{static_cast<float*>(mat.data), MatOwner{mat}}, packed_shape(mat)};
