@@ -130,7 +130,7 @@ void DispatchBuilder::tensor(std::string_view name, const TensorRef& tensor, Acc
 
     const int alignment = tensor.alignment(std::prev(indices.end())->axes);
     const bool half = tensor.type == NumberType::F16;
-    has_halves_ |= half;
+    dispatch_.halves |= half;
     write("#define ", name, "_TRAITS(pick) pick(", name, ", ",
           alignment == 0 ? 0 : std::gcd<int64_t>(alignment, col_granule), ", ", int{half}, ", ", int{written}, ")\n");
     write("#define ", name, "_START ");
@@ -149,6 +149,7 @@ void DispatchBuilder::use_subgroups() {
 
 void DispatchBuilder::use_shuffles() {
     use_subgroups();
+    dispatch_.shuffles = true;
     constant("USE_SHUFFLES", 1);
     if (device_.shuffle_needs_barriers) constant("SHUFFLE_NEEDS_BARRIERS", 1);
 }
@@ -158,7 +159,7 @@ Dispatch DispatchBuilder::finish(int64_t workgroups) {
             "the work is too large for one dispatch");
     dispatch_.workgroups = workgroups;
     dispatch_.words[dispatch_.by_address ? 2 * max_operands_ : 0] = static_cast<uint32_t>(workgroups);
-    if (has_halves_) constant("USE_FP16_STORAGE", 1);
+    if (dispatch_.halves) constant("USE_FP16_STORAGE", 1);
     constant("WORD_COUNT", dispatch_.words.size());
     return std::move(dispatch_);
 }

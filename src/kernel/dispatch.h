@@ -42,6 +42,8 @@ struct Dispatch {
     std::string_view file;
     std::string preamble;
     bool full_subgroups = false;
+    /// Whether the shader shuffles, and whether it has fp16 values.
+    bool shuffles = false, halves = false;
     /// Operand i is binding i or, with `by_address`, has its address in words 2i and 2i + 1.
     SmallVector<Operand, 16> operands;
     bool by_address = false;
@@ -97,7 +99,7 @@ public:
     std::string new_scalar() { return text("SCALAR_", scalars_++); }
 
     /// Lets the shader use fp16 types even if no tensor has them.
-    void use_halves() { has_halves_ = true; }
+    void use_halves() { dispatch_.halves = true; }
     /// Gives the shader full subgroups of SUBGROUP_SIZE.
     void use_subgroups();
     /// Also lets it shuffle.
@@ -122,7 +124,6 @@ private:
     int max_operands_;
     int max_words_;
     int sides_ = 0, scalars_ = 0;
-    bool has_halves_ = false;
     double bytes_touched_ = 0;
 };
 

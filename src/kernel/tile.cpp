@@ -244,10 +244,26 @@ int64_t Tile::workgroups(const MatmulProblem& problem) const {
     return problem.row_tiles(m) * ceil_div(problem.n, n) * problem.batch * splits;
 }
 
+void append(std::string& out, const MatmulProblem& problem) {
+    out += text(problem.m, "x", problem.n, "x", problem.k);
+    if (problem.batch > 1) out += text(" batch ", problem.batch);
+    const std::pair<bool, std::string_view> traits[] = {
+        {!problem.matrix_units, " fp32"}, {!problem.shuffles, " unshuffled"},   {problem.dense_halves, " dense"},
+        {problem.windowed, " windowed"},  {problem.scalar_loads, " unaligned"}, {!problem.may_split, " unsplit"}};
+    for (const auto& [holds, word] : traits) out += holds ? word : "";
+    if (const auto& then = problem.then) {
+        out += text(then->weighted ? " depthwise " : " pool ", then->y.size, "x", then->x.size, "/", then->y.stride,
+                    "x", then->x.stride, " of ", then->y.input, "x", then->x.input, " to ", then->y.output, "x",
+                    then->x.output);
+    }
+}
+
 void append(std::string& out, const Tile& tile) {
     out += text(name_of(tile.loop), tile.direct ? " direct " : " ", tile.m, "x", tile.n, "x", tile.k, " threads ",
                 tile.threads);
     if (tile.parts_k > 1) out += text(" k-parts ", tile.parts_k);
+    if (tile.stages > 1) out += text(" stages ", tile.stages);
+    if (tile.bands > 1) out += text(" bands ", tile.bands);
     if (tile.prefetch > 1) out += text(" prefetch ", tile.prefetch);
     if (tile.splits > 1) out += text(" splits ", tile.splits);
 }

@@ -41,6 +41,8 @@ struct MatmulProblem {
     friend auto operator<=>(const MatmulProblem&, const MatmulProblem&) = default;
 };
 
+void append(std::string& out, const MatmulProblem& problem);
+
 /// How one workgroup of the matrix multiply works. The shaders in matmul/ say what the parts are for each loop.
 struct Tile {
     Loop loop = Loop::Shared;

@@ -28,6 +28,8 @@ public:
     /// A `forced` loop serves every problem that allows it. Throws if the device cannot run it.
     explicit TileChooser(const Capabilities& device, std::optional<Loop> forced = {}, bool thorough = false);
 
+    const Capabilities& device() const { return device_; }
+
     /// Its estimate is infinite if the problem has a window stage that no tile can hold.
     Tiling choose(const MatmulProblem& problem) const;
     /// Every tile that can serve the problem, from the lowest estimate to the highest.

@@ -46,6 +46,7 @@ private:
         bool needs_place = false;
         bool read_by_kernel = false;
         int rounding_readers = 0;  ///< those that would take it as fp16 anyway
+        bool is_result = false;    ///< only copied to an fp32 output, so rounding it would save next to nothing
         bool precise = false;      ///< better kept in fp32
     };
 
@@ -81,6 +82,7 @@ private:
         for (int i = 0; i < std::ssize(graph_.outputs); i++) {
             const NodeId id = graph_.outputs[i];
             const Edge& output = plan_.outputs.emplace_back(edge(options_.outputs, i, id));
+            facts_[id].is_result = uses_[id] == 1 && output.type == NumberType::F32;
             plan_.output_shapes.push_back(graph_[id].shape);
             plan_.output_storages.push_back(add_storage(Space::Output, i, output.type, output.layout));
             try_place(id, {plan_.output_storages.back(), output.layout});
@@ -148,12 +150,15 @@ private:
     bool stores_halves(NodeId id) const {
         const Origin& origin = graph_[id].origin;
         return can_store_halves(device_) && origin.features.fp16_storage && !options_.probe_range &&
-               !facts_[id].precise && !options_.wide.stores.contains(origin.name);
+               !facts_[id].precise && !facts_[id].is_result && !options_.wide.stores.contains(origin.name);
     }
 
     void settle(NodeId id) {
-        if (!facts_[id].needs_place) return;
         const Node& node = graph_[id];
+        if (facts_[id].is_result && (node.is_view() || node.is<op::Concat>())) {
+            for (const NodeId source : node.inputs) facts_[source].is_result = uses_[source] == 1;
+        }
+        if (!facts_[id].needs_place) return;
         Place& place = places_[id];
         if (place.storage < 0) {
             place = {add_storage(Space::Arena, 0, NumberType::F16, facts_[id].natural), facts_[id].natural};

@@ -13,6 +13,8 @@ namespace tessera {
 /// Gives the memory that output number `index` is written to. Only its innermost axis must be contiguous.
 using OutputAllocator = std::function<Tensor(int index, const Dims& shape)>;
 
+inline Tensor allocate_dense(int /*index*/, const Dims& shape) { return Tensor::allocate(shape); }
+
 /// One step of a program, for `tessera plan` and `tessera profile`.
 struct StepReport {
     std::string layer;

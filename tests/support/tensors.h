@@ -2,16 +2,13 @@
 
 #include <vector>
 
-#include "core/tensor.h"
+#include "core/sample.h"
 
 namespace tessera::test {
 
-/// Uniform in [low, high), the same for a seed on every machine.
-Tensor random_tensor(const Dims& shape, unsigned seed, float low = -1, float high = 1);
+using tessera::random_tensor;
+using tessera::relative_error;
 
 std::vector<float> values(const Tensor& tensor);
-
-/// |actual - expected| / |expected| in the L2 norm; infinite if the shapes differ or a NaN is involved.
-double relative_error(const Tensor& actual, const Tensor& expected);
 
 }  // namespace tessera::test

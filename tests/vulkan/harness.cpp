@@ -162,7 +162,7 @@ ProgramReport Cases::check() {
 }
 
 std::vector<Tensor> run_program(Program& program, std::span<const Tensor> inputs) {
-    return program.run(inputs, [](int, const Dims& shape) { return Tensor::allocate(shape); });
+    return program.run(inputs, allocate_dense);
 }
 
 }  // namespace tessera::test

@@ -69,6 +69,23 @@ TEST_P(Operations, Views) {
     c.check();
 }
 
+TEST_P(Operations, SqueezeAndExcitation) {
+    Cases c(GetParam());
+    const op::Reduce mean{op::Reduce::Kind::Mean, 0b1100};
+    const Value x = c.stored({2, 42, 13, 11});
+    const Value gate = c.map(ElementOp::sigmoid, {c.convolve(c.convolve(c.reduce(x, mean), 10, 1), 42, 1)});
+    c.expect_stored("of convolutions", c.map(ElementOp::mul, {x, gate}));
+    const Value y = c.stored({1, 16, 3, 5});
+    const Value hidden =
+        c.map(ElementOp::relu, {c.matmul(c.reshape(c.reduce(y, mean), {1, 16}), c.weights({16, 141}))});
+    c.expect("of matrices",
+             c.map(ElementOp::fma, {y, c.reshape(c.matmul(hidden, c.weights({141, 16})), {1, 16, 1, 1}), y}));
+    const ProgramReport report = c.check();
+    if (GetParam().mask.empty()) {
+        EXPECT_EQ(std::ranges::count(report.steps, "gate", &StepReport::kernel), 4);
+    }
+}
+
 TEST_P(Operations, Attention) {
     Cases c(GetParam());
     c.expect("grouped heads with a mask", c.attention(c.fed({1, 4, 19, 16}), c.fed({1, 2, 70, 16}),

@@ -1,5 +1,6 @@
 #include <bit>
 
+#include "layer/vulkan/gate.h"
 #include "layer/vulkan/kernels.h"
 
 namespace tessera {
@@ -120,6 +121,7 @@ void bind_positions(DispatchBuilder& kernel, const Dims& shape, unsigned reduced
 }  // namespace
 
 void lower(const op::Reduce& operation, Lowering& lowering) {
+    if (try_gate(operation, lowering)) return;
     TensorRef x = lowering.read(0);
     const bool arg_max = operation.kind == op::Reduce::Kind::ArgMax;
     const int64_t group_size = volume(x.shape) / volume(lowering.node().shape);

@@ -32,29 +32,59 @@ WideLayers layers_with_wide_weights(const Executable& executable) {
 VulkanBackend::VulkanBackend(std::shared_ptr<Device> device, VulkanSettings settings)
     : device_(std::move(device)),
       settings_(std::move(settings)),
-      tiles_(device_->capabilities(), settings_.loop ? settings_.loop : loop_from_environment()),
+      tuned_(*device_),
       weights_(*device_),
-      contexts_(*device_) {}
+      contexts_(*device_) {
+    if (!settings_.loop) settings_.loop = loop_from_environment();
+    tiles_ = std::make_shared<TileChooser>(device_->capabilities(), settings_.loop);
+}
+
+Capabilities VulkanBackend::capabilities() {
+    const std::scoped_lock lock(mutex_);
+    return tiles_->device();
+}
+
+bool VulkanBackend::passes_self_check(const Plan& plan, const TileChooser& tiles) {
+    const PathSet unchecked = paths_of(plan) & ~passed_;
+    if (unchecked == 0) return true;
+    Capabilities capabilities = tiles.device();
+    if (check_paths(*device_, unchecked, capabilities)) {
+        passed_ |= unchecked;
+        return true;
+    }
+    auto lesser = std::make_shared<TileChooser>(capabilities, settings_.loop);
+    const std::scoped_lock lock(mutex_);
+    if (tiles_.get() == &tiles) tiles_ = std::move(lesser);
+    return false;
+}
 
 std::unique_ptr<Program> VulkanBackend::compile(Graph graph) { return make_vulkan_program(*this, std::move(graph)); }
 
 std::shared_ptr<const PlannedGraph> VulkanBackend::plan(const Graph& graph,
                                                         const std::function<void(PlanOptions&)>& adjust) {
-    // Each pass but the last widens at least one more layer.
+    // Each pass but the last drops a path or widens a layer.
     while (true) {
         PlanOptions options = settings_.plan;
-        options.tiles = &tiles_;
         std::unique_lock lock(mutex_);
+        const std::shared_ptr<const TileChooser> tiles = tiles_;
         options.wide = wide_;
         const int revision = revision_;
         lock.unlock();
+        const Capabilities& capabilities = tiles->device();
+        options.tiles = tiles.get();
+        if (!options.tile_override && !settings_.loop) {
+            options.tile_override = [&](const MatmulProblem& problem) {
+                const std::optional<Tile> tile = tuned_.find(problem);
+                return tile && can_run(tile->loop, capabilities) ? tile : std::nullopt;
+            };
+        }
         if (adjust) adjust(options);
 
         Graph prepared = graph;
-        const Capabilities& capabilities = device_->capabilities();
-        prepare_for_vulkan(prepared, capabilities, settings_.fuse);
-        Executable executable(make_plan(prepared, capabilities, kVulkanKernels, options), *device_, weights_,
-                              !options.probe_range);
+        prepare_for_vulkan(prepared, capabilities, options.join_nodes);
+        Plan plan = make_plan(prepared, capabilities, kVulkanKernels, options);
+        if (!passes_self_check(plan, *tiles)) continue;
+        Executable executable(std::move(plan), *device_, weights_, !options.probe_range);
         const WideLayers wide = layers_with_wide_weights(executable);
         if (wide.empty())
             return std::make_shared<PlannedGraph>(PlannedGraph{std::move(prepared), std::move(executable), revision});

@@ -6,6 +6,8 @@
 
 #include "runtime/backend.h"
 #include "runtime/vulkan/context.h"
+#include "runtime/vulkan/self_check.h"
+#include "runtime/vulkan/tuned_tiles.h"
 
 namespace tessera {
 
@@ -13,7 +15,6 @@ namespace tessera {
 struct VulkanSettings {
     /// If unset, TESSERA_MATMUL says.
     std::optional<Loop> loop;
-    bool fuse = true;
     /// Of these, the back end itself sets `tiles`, `wide` and `probe_range`.
     PlanOptions plan;
 };
@@ -40,16 +41,23 @@ public:
     /// Changes whenever earlier plans should be made again.
     int revision() const { return revision_; }
 
+    Capabilities capabilities();
+    std::optional<Loop> forced_loop() const { return settings_.loop; }
     ContextPool& contexts() { return contexts_; }
 
 private:
+    bool passes_self_check(const Plan& plan, const TileChooser& tiles);
+
     std::shared_ptr<Device> device_;
     VulkanSettings settings_;
-    TileChooser tiles_;
+    TunedTiles tuned_;
     WeightStore weights_;
     ContextPool contexts_;
     std::mutex mutex_;
+    /// For the device less the paths that failed their self-check.
+    std::shared_ptr<const TileChooser> tiles_;
     WideLayers wide_;
+    std::atomic<PathSet> passed_ = 0;
     std::atomic<int> revision_ = 0;
 };
 

@@ -45,14 +45,14 @@ BufferRange Context::locate(const Storage& storage) const {
     return {buffer.get(), static_cast<size_t>(storage.offset), static_cast<size_t>(storage.bytes)};
 }
 
-void Context::record(CommandList& commands, const Executable& executable, bool timed) const {
+void Context::record(CommandList& commands, const Executable& executable, int timed_burst) const {
     commands.begin();
     if (device_inputs_) {
         const auto bytes = static_cast<size_t>(executable.plan.input_bytes);
         commands.copy({upload_.get(), 0, bytes}, {device_inputs_.get(), 0, bytes});
         commands.barrier();
     }
-    executable.encode(commands, [this](const Storage& storage) { return locate(storage); }, timed);
+    executable.encode(commands, [this](const Storage& storage) { return locate(storage); }, timed_burst);
     commands.end();
 }
 
@@ -61,7 +61,7 @@ CommandList& Context::commands_for(const Executable& executable) {
     if (found == recordings_.end()) {
         if (recordings_.size() < kMaxRecordings) recordings_.push_back({0, device_.create_command_list()});
         found = recordings_.end() - 1;
-        record(*found->commands, executable, false);
+        record(*found->commands, executable, 0);
         found->executable = executable.id;
     }
     std::rotate(recordings_.begin(), found, found + 1);
@@ -90,15 +90,15 @@ bool Context::run(const Executable& executable, std::span<const Tensor> inputs) 
     return true;
 }
 
-std::vector<double> Context::time_steps(const Executable& executable, int repeats) {
+std::vector<double> Context::time_steps(const Executable& executable, int repeats, int burst) {
     const std::unique_ptr<CommandList> commands = device_.create_command_list();
-    record(*commands, executable, true);
+    record(*commands, executable, burst);
     std::vector<std::vector<double>> samples(executable.plan.steps.size());
     for (int repeat = 0; repeat < std::max(repeats, 1); repeat++) {
         commands->submit();
         commands->wait();
         const std::vector<double> times = commands->timestamps();
-        for (size_t i = 0; i < samples.size(); i++) samples[i].push_back(times[i + 1] - times[i]);
+        for (size_t i = 0; i < samples.size(); i++) samples[i].push_back((times[i + 1] - times[i]) / burst);
     }
     std::vector<double> medians;
     for (std::vector<double>& times : samples) {

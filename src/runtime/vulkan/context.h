@@ -18,8 +18,9 @@ public:
 
     /// Returns false, without running, if an input is past the range of the type that the plan takes it in.
     bool run(const Executable& executable, std::span<const Tensor> inputs);
-    /// Runs the steps one by one on the last run's inputs. Returns the median microseconds of each.
-    std::vector<double> time_steps(const Executable& executable, int repeats);
+    /// Runs the steps one by one, each `burst` times in a row, on the last run's inputs. Returns the median
+    /// microseconds of each.
+    std::vector<double> time_steps(const Executable& executable, int repeats, int burst = 1);
 
     /// The last run's range flags; see `Plan::flag_layers`.
     std::span<const uint32_t> flags(const Plan& plan) const;
@@ -34,7 +35,7 @@ private:
     void reserve(const Plan& plan);
     bool grow(std::shared_ptr<Buffer>& buffer, int64_t bytes, Memory memory);
     BufferRange locate(const Storage& storage) const;
-    void record(CommandList& commands, const Executable& executable, bool timed) const;
+    void record(CommandList& commands, const Executable& executable, int timed_burst) const;
     CommandList& commands_for(const Executable& executable);
 
     Device& device_;

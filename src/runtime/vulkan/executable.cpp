@@ -35,7 +35,8 @@ Executable::Executable(Plan made, Device& device, WeightStore& weights, bool kee
       constants(weights.fetch(plan.constants, keep_weights)),
       flops_per_submission(kFlopsPerUnitAndSubmission * device.capabilities().compute_units) {}
 
-void Executable::encode(CommandList& commands, const Locator& locate, bool timed) const {
+void Executable::encode(CommandList& commands, const Locator& locate, int timed_burst) const {
+    const bool timed = timed_burst > 0;
     const auto range_of = [&](const Storage& storage) {
         if (storage.space != Space::Constant) return locate(storage);
         const DeviceConstant& constant = constants[storage.index];
@@ -70,8 +71,11 @@ void Executable::encode(CommandList& commands, const Locator& locate, bool timed
         }
         const int64_t rows = ceil_div(dispatch.workgroups, Dispatch::kWorkgroupsPerRow);
         const int64_t columns = std::min(dispatch.workgroups, Dispatch::kWorkgroupsPerRow);
-        commands.dispatch(*pipelines[i], {bindings.begin(), bindings.end()}, {words.begin(), words.end()},
-                          {static_cast<uint32_t>(columns), static_cast<uint32_t>(rows), 1});
+        for (int repeat = 0; repeat < std::max(timed_burst, 1); repeat++) {
+            if (repeat > 0) commands.barrier();
+            commands.dispatch(*pipelines[i], {bindings.begin(), bindings.end()}, {words.begin(), words.end()},
+                              {static_cast<uint32_t>(columns), static_cast<uint32_t>(rows), 1});
+        }
         if (timed) commands.timestamp();
     }
 }

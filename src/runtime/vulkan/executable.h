@@ -14,8 +14,8 @@ struct Executable {
     /// Gives the memory of a storage that is not a constant.
     using Locator = std::function<BufferRange(const Storage&)>;
 
-    /// With `timed`, the steps run one by one, with a timestamp before the first and after each.
-    void encode(CommandList& commands, const Locator& locate, bool timed = false) const;
+    /// With a `timed_burst`, the steps run one by one, each that many times, with a timestamp before and after.
+    void encode(CommandList& commands, const Locator& locate, int timed_burst = 0) const;
 
     /// No two executables of a process have the same.
     uint64_t id;

@@ -10,9 +10,7 @@ StepReport report_step(const Step& step, const Node& node) {
     for (const Epilogue::Step& fused : node.epilogue.steps) operation += text(" ", info(fused.op).name);
     std::string kernel(step.dispatch.file.substr(0, step.dispatch.file.find('.')));
     if (const auto& problem = step.problem) {
-        kernel += text(" ", problem->m, "x", problem->n, "x", problem->k);
-        if (problem->batch > 1) kernel += text(" batch ", problem->batch);
-        kernel += text(", ", step.tile);
+        kernel += text(" ", *problem, ", ", step.tile);
         if (problem->then) operation.insert(0, "Convolution, ");
     }
     return {std::string(node.origin.name), operation, kernel, node.shape, step.dispatch.level, step.flops, step.bytes};
@@ -49,7 +47,7 @@ public:
     ProgramReport describe() override { return report_plan(*current()); }
 
     ProgramReport profile(std::span<const Tensor> inputs, int repeats) override {
-        run(inputs, [](int, const Dims& shape) { return Tensor::allocate(shape); });
+        run(inputs, allocate_dense);
         const std::shared_ptr<const PlannedGraph> planned = current();
         ProgramReport report = report_plan(*planned);
         const std::vector<double> times = backend_.contexts().with_context([&](Context& context) {

@@ -1,0 +1,163 @@
+#include "runtime/vulkan/tuner.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <random>
+
+#include "core/knob.h"
+#include "core/log.h"
+#include "core/parallel.h"
+#include "core/sample.h"
+
+namespace tessera {
+namespace {
+
+constexpr int kRepeats = 15;
+/// Rounds whose shaders compile together.
+constexpr int kRoundsAtOnce = 8;
+
+/// The tiles to try for each problem: the default, the next best by the estimate, and a sample of the rest in case the
+/// estimate is wrong for this device.
+class Candidates {
+public:
+    Candidates(const Capabilities& device, std::optional<Loop> loop, int count)
+        : usual_(device, loop), thorough_(device, loop, true), count_(count) {}
+
+    std::optional<Tile> at(const MatmulProblem& problem, int round) {
+        const std::scoped_lock lock(mutex_);
+        auto [entry, is_new] = tiles_.try_emplace(problem);
+        if (is_new) entry->second = list(problem);
+        return entry->second.empty() ? std::nullopt : std::optional(entry->second[round % entry->second.size()]);
+    }
+
+private:
+    std::vector<Tile> list(const MatmulProblem& problem) const {
+        const std::vector<Tiling> usual = usual_.ranked(problem);
+        if (usual.empty()) return {};
+        std::vector<Tiling> ranked = thorough_.ranked(problem);
+        std::erase_if(ranked, [&](const Tiling& t) {
+            return t.tile == usual[0].tile || t.cycles > KNOB("K_SPREAD", 2) * usual[0].cycles;
+        });
+        const auto sampled = ranked.begin() + std::min<ptrdiff_t>(count_ * KNOB("K_TOP", 0.5), std::ssize(ranked));
+        std::shuffle(sampled, ranked.end(), std::minstd_rand(problem.m + problem.n + problem.k));
+        std::vector<Tile> tiles{usual[0].tile};
+        for (const Tiling& tiling : ranked) tiles.push_back(tiling.tile);
+        return tiles;
+    }
+
+    TileChooser usual_, thorough_;
+    int count_;
+    std::mutex mutex_;
+    std::map<MatmulProblem, std::vector<Tile>> tiles_;
+};
+
+class TuningProgram final : public Program {
+public:
+    TuningProgram(std::unique_ptr<Program> program, std::function<void(std::span<const Tensor>)> tune)
+        : program_(std::move(program)), tune_(std::move(tune)) {}
+
+    std::vector<Tensor> run(std::span<const Tensor> inputs, const OutputAllocator& allocate) override {
+        std::vector<Tensor> outputs = program_->run(inputs, allocate);
+        tune_(inputs);
+        return outputs;
+    }
+    ProgramReport describe() override { return program_->describe(); }
+    ProgramReport profile(std::span<const Tensor> inputs, int repeats) override {
+        return program_->profile(inputs, repeats);
+    }
+
+private:
+    std::unique_ptr<Program> program_;
+    std::function<void(std::span<const Tensor>)> tune_;
+};
+
+class TuningBackend final : public Backend {
+public:
+    TuningBackend(std::shared_ptr<Device> device, Tuning tuning, std::function<void(std::span<const TileTime>)> report)
+        : backend_(std::move(device)), tuning_(std::move(tuning)), report_(std::move(report)) {}
+
+    std::unique_ptr<Program> compile(Graph graph) override {
+        return std::make_unique<TuningProgram>(backend_.compile(graph), [this, graph](std::span<const Tensor> inputs) {
+            report_(time_tiles(backend_, graph, inputs, tuning_));
+        });
+    }
+
+private:
+    VulkanBackend backend_;
+    Tuning tuning_;
+    std::function<void(std::span<const TileTime>)> report_;
+};
+
+}  // namespace
+
+std::vector<TileTime> time_tiles(VulkanBackend& backend, const Graph& graph, std::span<const Tensor> inputs,
+                                 const Tuning& tuning) {
+    Candidates candidates(backend.capabilities(), backend.forced_loop(), tuning.candidates);
+    std::vector<TileTime> times;
+    std::vector<Tensor> expected;
+    const auto measure = [&](Context& context, const Executable& executable) {
+        context.run(executable, inputs);
+        const std::vector<Tensor> outputs = context.take_outputs(executable.plan, allocate_dense);
+        if (expected.empty()) expected = outputs;
+        for (size_t i = 0; i < outputs.size(); i++) {
+            constexpr double kMoreThanRounding = 0.05;
+            const double error = relative_error(outputs[i], expected[i]);
+            if (error > kMoreThanRounding) log_message("a tile changes the results: ", error);
+        }
+        return context.time_steps(executable, kRepeats, tuning.burst);
+    };
+
+    for (int first = 0; first < tuning.candidates; first += kRoundsAtOnce) {
+        std::vector<std::shared_ptr<const PlannedGraph>> plans(std::min(kRoundsAtOnce, tuning.candidates - first));
+        run_in_parallel(plans.size(), [&](size_t i) {
+            plans[i] = backend.plan(graph, [&](PlanOptions& options) {
+                options.tile_override = [&](const MatmulProblem& problem) {
+                    return candidates.at(problem, first + static_cast<int>(i));
+                };
+            });
+        });
+        for (const auto& planned : plans) {
+            const std::vector<double> microseconds = backend.contexts().with_context(
+                [&](Context& context) { return measure(context, planned->executable); });
+            const std::vector<Step>& steps = planned->executable.plan.steps;
+            for (size_t i = 0; i < steps.size(); i++) {
+                if (const auto& problem = steps[i].problem) times.push_back({*problem, steps[i].tile, microseconds[i]});
+            }
+        }
+        if (tuning.progress) tuning.progress(first + static_cast<int>(plans.size()));
+    }
+    return times;
+}
+
+std::vector<TileTime> winners(std::span<const TileTime> times) {
+    struct Mean {
+        Tile tile;
+        double sum = 0;
+        int count = 0;
+    };
+    std::map<MatmulProblem, std::vector<Mean>> means;
+    for (const TileTime& time : times) {
+        std::vector<Mean>& list = means[time.problem];
+        auto mean = std::ranges::find(list, time.tile, &Mean::tile);
+        if (mean == list.end()) mean = list.insert(mean, {time.tile});
+        mean->sum += time.microseconds;
+        mean->count++;
+    }
+    std::vector<TileTime> result;
+    for (const auto& [problem, list] : means) {
+        constexpr double kClearGain = 0.98;
+        const auto time = [](const Mean& mean) { return mean.sum / mean.count; };
+        const Mean& fastest = *std::ranges::min_element(list, {}, time);
+        const Mean& best = time(fastest) < kClearGain * time(list[0]) ? fastest : list[0];
+        result.push_back({problem, best.tile, time(best)});
+    }
+    return result;
+}
+
+std::unique_ptr<Backend> make_tuning_backend(std::shared_ptr<Device> device, Tuning tuning,
+                                             std::function<void(std::span<const TileTime>)> report) {
+    return std::make_unique<TuningBackend>(std::move(device), std::move(tuning), std::move(report));
+}
+
+}  // namespace tessera
