@@ -12,7 +12,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "model files are read without swapping bytes");
 
-enum Tag : uint32_t { kFloat32 = 0, kFloat32Too = 0x0002C056, kFloat16 = 0x01306B47, kInt8 = 0x000D4B38 };
+enum Tag : uint32_t { kFloat32 = 0, kFloat32Too = 0x0002C056, kFloat16 = 0x01306B47, kInt8 = kInt8Tag };
 
 /// The most that is set aside for a source of unknown size before it has delivered anything.
 constexpr uint64_t kFirstPiece = 32 << 20;

@@ -2,15 +2,28 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
+#include <vector>
 
 namespace tessera {
 
+Tensor RandomWeights::tagged(const Dims& shape, Role role) {
+    last_was_int8_ = role == Role::Int8;
+    if (!last_was_int8_) return raw(shape, role);
+    Tensor tensor = uniform(shape, 0, 127);
+    for (float& value : std::span(tensor.data.get(), tensor.size())) value = std::round(value);
+    return tensor;
+}
+
 Tensor RandomWeights::raw(const Dims& shape, Role role) {
-    Tensor tensor = Tensor::allocate(shape);
     // A uniform draw from [-r, r] has variance r * r / 3. A gain of 1.2 suits the mix of linear and rectified layers.
     const auto fan_in = static_cast<float>(volume(shape, 1, shape.size()));
     const float radius = role == Role::Matrix ? std::sqrt(3 * 1.2F / fan_in) : 0.1F;
-    const float centre = role == Role::Positive ? 1 : 0;
+    return uniform(shape, role == Role::Positive ? 1 : 0, radius);
+}
+
+Tensor RandomWeights::uniform(const Dims& shape, float centre, float radius) {
+    Tensor tensor = Tensor::allocate(shape);
     std::generate_n(tensor.data.get(), tensor.size(), [&, step = std::ldexp(radius, -23)] {
         // Knuth's 64-bit linear congruential generator; its top bits, made odd, are never zero.
         state_ = state_ * 6364136223846793005U + 1442695040888963407U;
@@ -30,9 +43,14 @@ Tensor WeightWriter::write(const Tensor& values) {
 }
 
 Tensor WeightWriter::tagged(const Dims& shape, Role role) {
-    const uint32_t fp32_tag = 0;
-    write(&fp32_tag, sizeof fp32_tag);
-    return write(weights_.tagged(shape, role));
+    Tensor values = weights_.tagged(shape, role).dense();
+    const uint32_t tag = last_was_int8() ? kInt8Tag : 0;
+    write(&tag, sizeof tag);
+    if (!last_was_int8()) return write(values);
+    std::vector<int8_t> bytes(round_up(values.size(), 4));
+    std::copy_n(values.data.get(), values.size(), bytes.begin());
+    write(bytes.data(), bytes.size());
+    return values;
 }
 
 Tensor WeightWriter::raw(const Dims& shape, Role role) { return write(weights_.raw(shape, role)); }

@@ -13,20 +13,27 @@ class RandomWeights final : public WeightReader {
 public:
     explicit RandomWeights(uint64_t seed = 0) : state_(seed) {}
 
-    Tensor tagged(const Dims& shape, Role role = Role::Matrix) override { return raw(shape, role); }
+    Tensor tagged(const Dims& shape, Role role = Role::Matrix) override;
     Tensor raw(const Dims& shape, Role role = Role::Offset) override;
+    Tensor scales(const Dims& shape, float typical) override { return uniform(shape, typical, typical / 10); }
+    bool last_was_int8() const override { return last_was_int8_; }
 
 private:
+    Tensor uniform(const Dims& shape, float centre, float radius);
+
     uint64_t state_;
+    bool last_was_int8_ = false;
 };
 
-/// Passes on another reader's weights, and writes them to `file` as an fp32 `.bin` that any ncnn can load.
+/// Passes on another reader's weights, and writes them to `file` as a `.bin` that any ncnn can load.
 class WeightWriter final : public WeightReader {
 public:
     WeightWriter(WeightReader& weights, std::FILE* file) : weights_(weights), file_(file) {}
 
     Tensor tagged(const Dims& shape, Role role = Role::Matrix) override;
     Tensor raw(const Dims& shape, Role role = Role::Offset) override;
+    Tensor scales(const Dims& shape, float typical) override { return write(weights_.scales(shape, typical)); }
+    bool last_was_int8() const override { return weights_.last_was_int8(); }
 
 private:
     void write(const void* bytes, size_t size);

@@ -173,11 +173,11 @@ Value Builder::convolution(const Value& x, const Value& weights, const op::Convo
     return add(operation, {x.id, weights.id}, shape);
 }
 
-Value Builder::matmul(const Value& a, const Value& b) {
+Value Builder::matmul(const Value& a, const Value& b, const op::MatMul& operation) {
     const int rank = a.rank();
     require(rank >= 2 && b.rank() == rank && a.shape[rank - 1] == b.shape[rank - 2], "cannot multiply ", a.shape,
             " by ", b.shape);
-    return add(op::MatMul{}, {a.id, b.id},
+    return add(operation, {a.id, b.id},
                with_extent(common_shape(a.shape, b.shape, rank - 2), rank - 1, b.shape[rank - 1]));
 }
 

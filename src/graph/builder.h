@@ -11,6 +11,8 @@ namespace tessera {
 struct Value {
     NodeId id = -1;
     Dims shape;
+    /// The values are already quantised, so an int8 layer takes them as they are. Only layers look at it.
+    bool is_int8 = false;
 
     bool present() const { return id >= 0; }
     int rank() const { return shape.size(); }
@@ -32,6 +34,8 @@ class Builder {
 public:
     /// Later nodes are marked as coming from this layer.
     void set_origin(const Origin& origin) { origin_ = origin; }
+    /// The rest of this layer's nodes work in fp32, as coordinates and running sums must.
+    void keep_full_precision() { origin_.features.fp16_storage = origin_.features.fp16_arithmetic = false; }
 
     Value input(const Dims& shape);
     Value constant(const Tensor& value);
@@ -47,7 +51,7 @@ public:
     Value map(ElementOp function, std::initializer_list<Term> operands);
 
     Value convolution(const Value& x, const Value& weights, const op::Convolution& operation, const Dims& output_size);
-    Value matmul(const Value& a, const Value& b);
+    Value matmul(const Value& a, const Value& b, const op::MatMul& operation = {});
     Value pool(const Value& x, const op::Pool& operation, const Dims& output_size);
     Value reduce(const Value& x, const op::Reduce& operation);
     Value normalize(const Value& x, const op::Normalize& operation);

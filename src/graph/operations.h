@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "core/tensor.h"
 
@@ -75,9 +76,20 @@ struct Convolution {
     bool transposed = false;
 };
 
+/// A matrix [N, K] of small integers, with one step for each block along K. A value is its integer times its step.
+struct WeightBlocks {
+    int bits = 0;        ///< 4, 6 or 8
+    int block_size = 0;  ///< 32, 64 or 128; a row's last block may be short
+    /// N rows of ceil(K * bits / 8) bytes, which hold two's-complement fields, low bits first.
+    std::vector<uint8_t> bytes;
+    Tensor steps;  ///< dense [N, ceil(K / block_size)]
+};
+
 /// a [..., M, K] times b [..., K, N]. Both have one rank; leading axes of extent 1 broadcast.
 struct MatMul {
     static constexpr std::string_view kName = "MatMul";
+    /// If set, b is a constant [1, ..., K, N], and this is its transpose in less memory.
+    std::shared_ptr<const WeightBlocks> blocks;
 };
 
 /// x [n, c, spatial...]. Padding never wins a maximum; a window wholly in padding gives the lowest float.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <bit>
 #include <cmath>
 #include <unsupported/Eigen/SpecialFunctions>
 
@@ -20,6 +21,7 @@ inline auto op_ceil(const Values& x) { return x.ceil(); }
 inline float op_trunc(float x) { return std::trunc(x); }
 inline auto op_round_even(const Values& x) { return x.rint(); }
 inline auto op_round_away(const Values& x) { return x.round(); }
+inline float op_from_int32(float x) { return static_cast<float>(std::bit_cast<int32_t>(x)); }
 
 inline float op_square(float x) { return x * x; }
 inline float op_sqrt(float x) { return std::sqrt(x); }

@@ -19,6 +19,7 @@ vec4 op_ceil(vec4 x) { return ceil(x); }
 vec4 op_trunc(vec4 x) { return trunc(x); }
 vec4 op_round_even(vec4 x) { return roundEven(x); }
 vec4 op_round_away(vec4 x) { return trunc(x + with_sign_of(vec4(0.49999997), x)); }
+vec4 op_from_int32(vec4 x) { return vec4(floatBitsToInt(x)); }
 vec4 op_square(vec4 x) { return x * x; }
 vec4 op_sqrt(vec4 x) { return sqrt(x); }
 vec4 op_rsqrt(vec4 x) { return inversesqrt(x); }

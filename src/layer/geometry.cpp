@@ -1,0 +1,112 @@
+#include "layer/geometry.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tessera::layers {
+namespace {
+
+constexpr int kSameExtraAfter = -233;
+constexpr int kSameExtraBefore = -234;
+
+/// The ids for w. Those for h and d are 10 and 20 higher, and for `after` 1 and 2 higher.
+struct Ids {
+    int stride, dilation, before, after;
+};
+constexpr int kSizeId = 1;
+constexpr int kNoId = -1;
+
+Geometry read(const Params& params, int axes, Ids ids, bool has_kernel) {
+    const Range steps{1, kMaxWindowParameter};
+    const Range pads{kSameExtraBefore, kMaxWindowParameter};
+    const Dims ones = Dims::filled(axes, 1);
+    const Dims sizes = has_kernel ? per_axis(params, axes, kSizeId, 10, 0, steps) : ones;
+    const Dims strides = per_axis(params, axes, ids.stride, 10, 1, steps);
+    const Dims dilations = ids.dilation == kNoId ? ones : per_axis(params, axes, ids.dilation, 10, 1, steps);
+    const Dims befores = per_axis(params, axes, ids.before, 10, 0, pads);
+
+    Geometry geometry;
+    bool has_pads = false;
+    for (int i = 0; i < axes; i++) {
+        const auto before = static_cast<int>(befores[i]);
+        const int after = int_in(params, ids.after + axes - 1 - i, before, pads);
+        for (const int pad : {before, after}) {
+            require(pad >= 0 || pad <= kSameExtraAfter, "padding cannot be negative, found ", pad);
+            if (pad < 0)
+                geometry.same = pad == kSameExtraAfter ? Geometry::Same::ExtraAfter : Geometry::Same::ExtraBefore;
+            has_pads |= pad > 0;
+        }
+        geometry.axes.push_back({static_cast<int>(sizes[i]), static_cast<int>(strides[i]),
+                                 static_cast<int>(dilations[i]), std::max(before, 0), std::max(after, 0)});
+        require(geometry.axes[i].span() <= kMaxWindowParameter, "the window is past the limit of ", kMaxWindowParameter,
+                " elements");
+    }
+    require(!has_pads || geometry.same == Geometry::Same::No, "automatic and explicit padding cannot be mixed");
+    check_shape(sizes);
+    return geometry;
+}
+
+}  // namespace
+
+Dims per_axis(const Params& params, int axes, int first, int id_step, int fallback, Range range) {
+    const int width = int_in(params, first, fallback, range);
+    Dims values{width};
+    for (int i = 1; i < axes; i++) values.insert(0, int_in(params, first + i * id_step, width, range));
+    return values;
+}
+
+void Geometry::Axis::share(int64_t total, Same same) {
+    before = static_cast<int>(same == Same::ExtraAfter ? total / 2 : total - total / 2);
+    after = static_cast<int>(total - before);
+}
+
+Geometry Geometry::of_convolution(const Params& params, int axes, bool has_kernel) {
+    return read(params, axes, {.stride = 3, .dilation = 2, .before = 4, .after = 15}, has_kernel);
+}
+
+Geometry Geometry::of_pooling(const Params& params, int axes) {
+    return read(params, axes, {.stride = 2, .dilation = kNoId, .before = 3, .after = 14}, true);
+}
+
+int64_t Geometry::taps() const {
+    int64_t count = 1;
+    for (const Axis& axis : axes) count *= axis.size;
+    return count;
+}
+
+Geometry Geometry::fitted(const Dims& input) const {
+    Geometry result{axes};
+    for (int i = 0; i < axes.size() && same != Same::No; i++) {
+        Axis& axis = result.axes[i];
+        const int64_t extent = input[2 + i];
+        axis.share(std::max<int64_t>(axis.span() + (extent - 1) / axis.stride * axis.stride - extent, 0), same);
+    }
+    return result;
+}
+
+op::Windows Geometry::windows() const {
+    op::Windows result;
+    for (const Axis& axis : axes) result.push_back({axis.size, axis.stride, axis.dilation, axis.before});
+    return result;
+}
+
+Dims Geometry::outputs(const Dims& input) const {
+    Dims result;
+    for (int i = 0; i < axes.size(); i++) {
+        result.push_back(axes[i].outputs(input[2 + i]));
+        require(result[i] > 0, "the input ", input, " is smaller than the window");
+    }
+    return result;
+}
+
+Value Geometry::take_padding(Builder& builder, const Value& x, float value) {
+    op::Pad pad{op::Pad::Kind::Constant, {0, 0}, value};
+    Dims after{0, 0};
+    for (Axis& axis : axes) {
+        pad.before.push_back(std::exchange(axis.before, 0));
+        after.push_back(std::exchange(axis.after, 0));
+    }
+    return builder.pad(x, pad, after);
+}
+
+}  // namespace tessera::layers

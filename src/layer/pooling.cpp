@@ -1,0 +1,88 @@
+#include "layer/factories.h"
+#include "layer/geometry.h"
+
+namespace tessera::layers {
+namespace {
+
+using Kind = op::Pool::Kind;
+
+Kind pooling_kind(const Params& params) { return int_in(params, 0, 0, {0, 1}) == 0 ? Kind::Max : Kind::Average; }
+
+LayerPtr global_pooling(const LayerDeclaration& layer, int axes) {
+    const auto kind = pooling_kind(layer.params) == Kind::Max ? op::Reduce::Kind::Max : op::Reduce::Kind::Mean;
+    return unary_layer(layer, [=](Builder& builder, const Value& x) {
+        return flatten(builder, builder.reduce(with_dims(builder, x, axes + 1), {kind, axes_from(2, axes + 2)}));
+    });
+}
+
+LayerPtr adaptive_pooling(const LayerDeclaration& layer, int axes) {
+    const op::Pool pool{.kind = pooling_kind(layer.params), .adaptive = true};
+    const Dims given = per_axis(layer.params, axes, 8, 10, 0, {kUnset, INT_MAX});
+    return unary_layer(layer, [=](Builder& builder, const Value& input) {
+        const Value x = with_dims(builder, input, axes + 1);
+        Dims size = given;
+        for (int i = 0; i < axes; i++) {
+            if (size[i] == kUnset) size[i] = x.shape[2 + i];
+        }
+        return builder.pool(x, pool, size);
+    });
+}
+
+LayerPtr window_pooling(const LayerDeclaration& layer, int axes) {
+    enum PadMode : uint8_t { kRoundUp, kRoundDown, kSameExtraAfter, kSameExtraBefore };
+    const Kind kind = pooling_kind(layer.params);
+    const int mode = int_in(layer.params, 5, kRoundUp, {kRoundUp, kSameExtraBefore});
+    const bool counts_padding = flag(layer.params, 6);
+    Geometry given = Geometry::of_pooling(layer.params, axes);
+    if (mode >= kSameExtraAfter)
+        given.same = mode == kSameExtraAfter ? Geometry::Same::ExtraAfter : Geometry::Same::ExtraBefore;
+
+    return unary_layer(layer, [=](Builder& builder, const Value& input) {
+        const Value x = with_dims(builder, input, axes + 1);
+        Geometry geometry = given.fitted(x.shape);
+        op::Pool pool{kind, geometry.windows()};
+        for (int i = 0; i < axes; i++) {
+            Geometry::Axis& axis = geometry.axes[i];
+            const auto extent = static_cast<int>(x.shape[2 + i]);
+            // An average leaves out the pads that the parameters give, and so counts automatic ones.
+            op::Pool::Counted counted{given.axes[i].before - axis.before, extent + axis.after - given.axes[i].after};
+            const auto left_over = static_cast<int>((axis.padded(extent) - axis.size) % axis.stride);
+            if (mode == kRoundUp && left_over != 0) axis.after += axis.stride - left_over;
+            if (counts_padding) counted = {-axis.before, extent + axis.after};
+            pool.counted.push_back(counted);
+        }
+        return builder.pool(x, pool, geometry.outputs(x.shape));
+    });
+}
+
+}  // namespace
+
+LayerPtr pooling(const LayerDeclaration& layer, int axes) {
+    if (flag(layer.params, 4)) return global_pooling(layer, axes);
+    return flag(layer.params, 7) ? adaptive_pooling(layer, axes) : window_pooling(layer, axes);
+}
+
+LayerPtr make_spp(const LayerDeclaration& layer) {
+    const Kind kind = pooling_kind(layer.params);
+    const int levels = int_in(layer.params, 1, 1, {1, 15});
+    return unary_layer(layer, [=](Builder& builder, const Value& input) {
+        const Value x = with_dims(builder, input, 3);
+        std::vector<Value> pyramid;
+        for (int bins = 1; bins < 1 << levels; bins *= 2) {
+            Geometry geometry;
+            op::Pool pool{kind};
+            for (const int64_t extent : {x.shape[2], x.shape[3]}) {
+                const auto size = static_cast<int>(ceil_div(extent, bins));
+                const auto pad = static_cast<int>(ceil_div(int64_t{size} * bins - extent, 2));
+                geometry.axes.push_back({size, size, 1, pad, pad});
+                pool.counted.push_back({0, size * bins});
+            }
+            const Value padded = geometry.take_padding(builder, x, 0);
+            pool.windows = geometry.windows();
+            pyramid.push_back(flatten(builder, builder.pool(padded, pool, {bins, bins})));
+        }
+        return builder.concat(pyramid, 1);
+    });
+}
+
+}  // namespace tessera::layers
