@@ -85,7 +85,7 @@ std::vector<Tile> subgroup_matrix_tiles(Loop loop, const Capabilities& device, b
     std::vector<Tile> tiles;
     for (const Size size : tile_sizes(device)) {
         for (const int k : {32, 64, 128, 256}) {
-            for (const int subgroups : {1, 2, 4, 8}) {
+            for (const int subgroups : {1, 2, 4, 8, 16}) {
                 for (int parts_k = 1; parts_k <= subgroups; parts_k *= 2) {
                     Tile tile{loop, round_up(size.m, shape.m), round_up(size.n, shape.n), round_up(k, shape.k)};
                     tile.parts_k = parts_k;

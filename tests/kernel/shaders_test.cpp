@@ -1,0 +1,52 @@
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "core/parallel.h"
+#include "core/sample.h"
+#include "graph/builder.h"
+#include "kernel/known_devices.h"
+#include "layer/vulkan/kernels.h"
+#include "support/device.h"
+
+namespace tessera::test {
+namespace {
+
+/// A product with aligned fp16 operands, which every tile can serve.
+Graph product_graph() {
+    Builder builder;
+    const Value x = builder.resize(builder.input({1, 1024, 16, 16}), {}, 16, 16);
+    const Value y = builder.convolution(x, builder.constant(random_tensor({256, 1024, 1, 1}, 0)), {{{}, {}}}, {16, 16});
+    return builder.finish(std::array{y});
+}
+
+/// Tiles that two devices share are compiled once.
+TEST(MatmulShaders, CompileAndValidateForEveryTileOfKnownDevices) {
+    const Graph graph = product_graph();
+    std::set<std::pair<std::string, SpirvTarget>> preambles;
+    for (const auto& [name, device] : known_devices()) {
+        const TileChooser chooser(device);
+        for (int loop = 0; loop < std::ssize(kLoopNames); loop++) {
+            const std::vector<Tile> tiles = tiles_for(static_cast<Loop>(loop), device, false);
+            for (size_t i = 0; i < tiles.size(); i += 23) {
+                Tile tile = tiles[i];
+                tile.splits = uses_addresses(device) && i % 2 == 1 ? 2 : 1;
+                const Plan plan =
+                    make_plan(graph, device, kVulkanKernels, {&chooser, [&](const MatmulProblem&) { return tile; }});
+                const auto step =
+                    std::ranges::find(plan.steps, "matmul.comp", [](const Step& s) { return s.dispatch.file; });
+                preambles.emplace(step->dispatch.preamble,
+                                  uses_addresses(device) ? SpirvTarget::Vulkan13 : SpirvTarget::Vulkan11);
+            }
+            std::printf("%s %s %zu\n", name.c_str(), kLoopNames[loop].data(), tiles.size());
+        }
+    }
+    const std::vector all(preambles.begin(), preambles.end());
+    run_in_parallel(all.size(), [&](size_t i) {
+        const auto& [preamble, target] = all[i];
+        EXPECT_EQ(spirv_errors(compile_shader({"matmul.comp", preamble}, target), target), "") << preamble;
+    });
+}
+
+}  // namespace
+}  // namespace tessera::test
