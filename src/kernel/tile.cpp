@@ -75,16 +75,17 @@ struct Size {
 
 std::vector<Size> tile_sizes(const Capabilities& device) {
     if (device.software) return {{32, 32}};
-    return {{16, 16},   {16, 32}, {16, 64}, {32, 16},  {32, 32},  {32, 64},  {32, 128},
-            {64, 16},   {64, 32}, {64, 64}, {64, 128}, {128, 16}, {128, 32}, {128, 64},
-            {128, 128}, {96, 16}, {96, 32}, {256, 16}, {256, 32}, {256, 64}, {128, 256}};
+    return {{16, 16}, {16, 32},  {16, 64},  {32, 16},  {32, 32},   {32, 64},  {32, 128},  {64, 16},
+            {64, 32}, {64, 64},  {64, 128}, {128, 16}, {128, 32},  {128, 64}, {128, 128}, {96, 16},
+            {96, 32}, {256, 16}, {256, 32}, {256, 64}, {128, 256}, {256, 128}};
 }
 
 std::vector<Tile> subgroup_matrix_tiles(Loop loop, const Capabilities& device, bool thorough) {
     const MatrixShape& shape = *subgroup_shape(loop, device);
     std::vector<Tile> tiles;
     for (const Size size : tile_sizes(device)) {
-        for (const int k : {32, 64, 128, 256}) {
+        for (const int k : {16, 32, 64, 128, 256}) {
+            if (k == 16 && size.m * size.n < 128 * 128) continue;
             for (const int subgroups : {1, 2, 4, 8, 16}) {
                 for (int parts_k = 1; parts_k <= subgroups; parts_k *= 2) {
                     Tile tile{loop, round_up(size.m, shape.m), round_up(size.n, shape.n), round_up(k, shape.k)};
@@ -99,7 +100,7 @@ std::vector<Tile> subgroup_matrix_tiles(Loop loop, const Capabilities& device, b
                     }
                     const int sums_per_thread = tile.m * tile.n * parts_k / tile.threads;
                     const bool usual = device.software ? k == 32 && subgroups == 4 && parts_k == 1
-                                                       : tile.threads >= 128 && tile.threads <= 256 &&
+                                                       : tile.threads >= 128 && tile.threads <= 512 &&
                                                              sums_per_thread <= (parts_k > 1 ? 32 : 128);
                     if (usual) add_staged(tiles, tile, tile.m / (tile.parts_m * shape.m), device, thorough);
                 }
@@ -124,7 +125,7 @@ std::vector<Tile> coopmat2_tiles(const Capabilities& device, bool thorough) {
                 }
                 add_staged(tiles, tile, tile.m / 16, device, false);
                 tile.direct = true;
-                for (const int unrolled : {1, 2, 4, 8}) {
+                for (const int unrolled : {2, 4}) {
                     tile.prefetch = unrolled;
                     if (thorough || unrolled == 4) add_if_fitting(tiles, tile, tile.m / 16, device);
                 }
@@ -223,7 +224,7 @@ std::vector<Tile> tiles_for(Loop loop, const Capabilities& device, bool thorough
 int Tile::shared_units() const {
     if (loop == Loop::Subgroup) return 0;
     if (loop == Loop::Vector) return threads;
-    const int staging = direct ? 0 : stages * (m + n) * (k / unit_elements(loop) + 1);
+    const int staging = direct ? 0 : (m + n) * (stages * k / unit_elements(loop) + 1);
     return std::max(staging, parts_k * (m / bands) * (n / 4 + 1));
 }
 

@@ -1,6 +1,7 @@
 #include "kernel/tile_choice.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "core/shape.h"
@@ -83,7 +84,7 @@ void TileChooser::for_each_candidate(const MatmulProblem& problem, Visitor&& vis
             const int64_t chunks = tile.chunks(problem);
             if (chunks * (splits - 1) >= all_chunks) continue;
             Tile fitted = tile;
-            fitted.prefetch = static_cast<int>(std::min<int64_t>(tile.prefetch, chunks));
+            fitted.prefetch = static_cast<int>(std::min<uint64_t>(tile.prefetch, std::bit_floor<uint64_t>(chunks)));
             fitted.stages = static_cast<int>(std::min<int64_t>(tile.stages, chunks));
             visit(fitted, estimate_cycles(fitted, problem, device_));
         }

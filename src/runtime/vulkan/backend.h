@@ -41,6 +41,7 @@ public:
     /// Changes whenever earlier plans should be made again.
     int revision() const { return revision_; }
 
+    Device& device() const { return *device_; }
     Capabilities capabilities();
     std::optional<Loop> forced_loop() const { return settings_.loop; }
     ContextPool& contexts() { return contexts_; }

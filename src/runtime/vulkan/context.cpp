@@ -93,6 +93,13 @@ bool Context::run(const Executable& executable, std::span<const Tensor> inputs) 
 std::vector<double> Context::time_steps(const Executable& executable, int repeats, int burst) {
     const std::unique_ptr<CommandList> commands = device_.create_command_list();
     record(*commands, executable, burst);
+    // An idle GPU runs at a fraction of its clock, and takes a while under load to raise it.
+    using namespace std::chrono_literals;
+    const auto start = std::chrono::steady_clock::now();
+    while (start - last_timed_ > 100ms && std::chrono::steady_clock::now() - start < 250ms) {
+        commands->submit();
+        commands->wait();
+    }
     std::vector<std::vector<double>> samples(executable.plan.steps.size());
     for (int repeat = 0; repeat < std::max(repeats, 1); repeat++) {
         commands->submit();
@@ -100,6 +107,7 @@ std::vector<double> Context::time_steps(const Executable& executable, int repeat
         const std::vector<double> times = commands->timestamps();
         for (size_t i = 0; i < samples.size(); i++) samples[i].push_back((times[i + 1] - times[i]) / burst);
     }
+    last_timed_ = std::chrono::steady_clock::now();
     std::vector<double> medians;
     for (std::vector<double>& times : samples) {
         std::ranges::sort(times);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -42,6 +43,7 @@ private:
     std::shared_ptr<Buffer> arena_, counters_, upload_, download_;
     /// Where inputs are copied to if shaders would have to read `upload_` across the bus.
     std::shared_ptr<Buffer> device_inputs_;
+    std::chrono::steady_clock::time_point last_timed_;
     std::vector<Recording> recordings_;  ///< the latest first
 };
 

@@ -14,8 +14,6 @@ namespace tessera {
 namespace {
 
 constexpr int kRepeats = 15;
-/// Rounds whose shaders compile together.
-constexpr int kRoundsAtOnce = 8;
 
 /// The tiles to try for each problem: the default, the next best by the estimate, and a sample of the rest in case the
 /// estimate is wrong for this device.
@@ -24,7 +22,7 @@ public:
     Candidates(const Capabilities& device, std::optional<Loop> loop, int count)
         : usual_(device, loop), thorough_(device, loop, true), count_(count) {}
 
-    std::optional<Tile> at(const MatmulProblem& problem, int round) {
+    std::optional<Tile> at(const MatmulProblem& problem, size_t round) {
         const std::scoped_lock lock(mutex_);
         auto [entry, is_new] = tiles_.try_emplace(problem);
         if (is_new) entry->second = list(problem);
@@ -108,24 +106,22 @@ std::vector<TileTime> time_tiles(VulkanBackend& backend, const Graph& graph, std
         return context.time_steps(executable, kRepeats, tuning.burst);
     };
 
-    for (int first = 0; first < tuning.candidates; first += kRoundsAtOnce) {
-        std::vector<std::shared_ptr<const PlannedGraph>> plans(std::min(kRoundsAtOnce, tuning.candidates - first));
-        run_in_parallel(plans.size(), [&](size_t i) {
-            plans[i] = backend.plan(graph, [&](PlanOptions& options) {
-                options.tile_override = [&](const MatmulProblem& problem) {
-                    return candidates.at(problem, first + static_cast<int>(i));
-                };
-            });
+    // Everything is compiled first, since a GPU that waits for the compiler lowers its clock.
+    std::vector<std::shared_ptr<const PlannedGraph>> plans(tuning.candidates);
+    std::atomic<int> done = 0;
+    run_in_parallel(plans.size(), [&](size_t round) {
+        plans[round] = backend.plan(graph, [&](PlanOptions& options) {
+            options.tile_override = [&](const MatmulProblem& problem) { return candidates.at(problem, round); };
         });
-        for (const auto& planned : plans) {
-            const std::vector<double> microseconds = backend.contexts().with_context(
-                [&](Context& context) { return measure(context, planned->executable); });
-            const std::vector<Step>& steps = planned->executable.plan.steps;
-            for (size_t i = 0; i < steps.size(); i++) {
-                if (const auto& problem = steps[i].problem) times.push_back({*problem, steps[i].tile, microseconds[i]});
-            }
+        if (tuning.progress) tuning.progress(++done);
+    });
+    Context context(backend.device());
+    for (const auto& planned : plans) {
+        const std::vector<double> microseconds = measure(context, planned->executable);
+        const std::vector<Step>& steps = planned->executable.plan.steps;
+        for (size_t i = 0; i < steps.size(); i++) {
+            if (const auto& problem = steps[i].problem) times.push_back({*problem, steps[i].tile, microseconds[i]});
         }
-        if (tuning.progress) tuning.progress(first + static_cast<int>(plans.size()));
     }
     return times;
 }

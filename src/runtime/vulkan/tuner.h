@@ -14,7 +14,7 @@ struct Tuning {
     /// How many tiles to time for each product.
     int candidates = 24;
     int burst = 1;  ///< see `Context::time_steps`
-    /// Called as candidates are done.
+    /// Called, on any thread, as candidates are compiled.
     std::function<void(int done)> progress;
 };
 

@@ -24,7 +24,9 @@ void spill_band(uint band) {
 #if !DIRECT_LOADS
 uint column_in_slot(uint slot) { return slot; }
 
-void add_chunk(uint stage) {
+const uint kSteps = 1;
+
+void add_step(uint stage, uint step) {
     TILE_X x;
     TILE_W w;
     coopMatLoad(x, tiles, stage, kPitch, ROW_MAJOR);

@@ -20,18 +20,16 @@ void clear_sums() {
     }
 }
 
-void add_chunk(uint stage) {
-    STEP_LOOP for (uint step = 0; step < TILE_K / (PARTS_K * MATRIX_K); step++) {
-        const uint at = stage + (step * PARTS_K + PART_K) * (MATRIX_K / UNIT);
-        MATRIX_A x[kMatricesM];
-        [[unroll]] for (uint i = 0; i < kMatricesM; i++) {
-            matrix_load(x[i], tiles, at + ROW_OF(i) * kPitch, kPitch, ROW_MAJOR);
-        }
-        [[unroll]] for (uint j = 0; j < kMatricesN; j++) {
-            MATRIX_B w;
-            matrix_load(w, tiles, at + (TILE_M + COLUMN_OF(j)) * kPitch, kPitch, COLUMN_MAJOR);
-            [[unroll]] for (uint i = 0; i < kMatricesM; i++) sums[i][j] = matrix_multiply_add(x[i], w, sums[i][j]);
-        }
+const uint kSteps = TILE_K / (PARTS_K * MATRIX_K);
+
+void add_step(uint stage, uint step) {
+    const uint at = stage + (step * PARTS_K + PART_K) * (MATRIX_K / UNIT);
+    MATRIX_A x[kMatricesM];
+    [[unroll]] for (uint i = 0; i < kMatricesM; i++) matrix_load(x[i], tiles, at + ROW_OF(i) * kPitch, kPitch, ROW_MAJOR);
+    [[unroll]] for (uint j = 0; j < kMatricesN; j++) {
+        MATRIX_B w;
+        matrix_load(w, tiles, at + (TILE_M + COLUMN_OF(j)) * kPitch, kPitch, COLUMN_MAJOR);
+        [[unroll]] for (uint i = 0; i < kMatricesM; i++) sums[i][j] = matrix_multiply_add(x[i], w, sums[i][j]);
     }
 }
 

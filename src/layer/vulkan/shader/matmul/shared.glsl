@@ -22,16 +22,16 @@ void clear_sums() {
     }
 }
 
-void add_chunk(uint stage) {
-    STEP_LOOP for (uint step = 0; step < kUnits / PARTS_K; step++) {
-        const uint at = stage + step * PARTS_K + PART_K;
-        vec4 x[kOwnRows];
-        [[unroll]] for (uint i = 0; i < kOwnRows; i++) x[i] = STAGED(ROW_OF(i));
-        [[unroll]] for (uint j = 0; j < kOwnQuads; j++) {
-            vec4 w[4];
-            [[unroll]] for (uint lane = 0; lane < 4; lane++) w[lane] = STAGED(TILE_M + lane * kQuadsPerRow + QUAD_OF(j));
-            [[unroll]] for (uint i = 0; i < kOwnRows; i++) add_products(sums[i][j], x[i], w[0], w[1], w[2], w[3]);
-        }
+const uint kSteps = kUnits / PARTS_K;
+
+void add_step(uint stage, uint step) {
+    const uint at = stage + step * PARTS_K + PART_K;
+    vec4 x[kOwnRows];
+    [[unroll]] for (uint i = 0; i < kOwnRows; i++) x[i] = STAGED(ROW_OF(i));
+    [[unroll]] for (uint j = 0; j < kOwnQuads; j++) {
+        vec4 w[4];
+        [[unroll]] for (uint lane = 0; lane < 4; lane++) w[lane] = STAGED(TILE_M + lane * kQuadsPerRow + QUAD_OF(j));
+        [[unroll]] for (uint i = 0; i < kOwnRows; i++) add_products(sums[i][j], x[i], w[0], w[1], w[2], w[3]);
     }
 }
 

@@ -2,8 +2,9 @@
 // through the loader, PREFETCH chunks ahead in registers, and the loop adds up its products.
 
 const uint kUnits = TILE_K / UNIT;
-const uint kPitch = kUnits + 1;  // odd, so that the rows of a column fall in different banks
-const uint kStageSize = (TILE_M + TILE_N) * kPitch;  // x's rows and then w's
+// A row holds its units of every stage, and one more, so that the rows of a column fall in different banks.
+// x's rows come first, and then w's.
+const uint kPitch = STAGES * kUnits + 1;
 
 #include "matmul/spill.glsl"
 
@@ -45,7 +46,8 @@ void fetch(uint number, inout Chunk chunk) {
     }
 }
 
-void put(Chunk chunk, uint stage) {
+// Moves a chunk to shared memory, and fetches a later one in its place.
+void stage_chunk(uint number, uint stage, inout Chunk chunk) {
     const uint at = stage + THREAD % kUnits;
     [[unroll]] for (uint i = 0; i < kWLoads; i++) {
         if (HAS_SLOT(i, TILE_N)) tiles[at + (TILE_M + SLOT(i)) * kPitch] = chunk.w[i];
@@ -53,6 +55,7 @@ void put(Chunk chunk, uint stage) {
     [[unroll]] for (uint i = 0; i < kXLoads; i++) {
         if (HAS_SLOT(i, TILE_M)) tiles[at + SLOT(i) * kPitch] = chunk.x[i];
     }
+    if (number + PREFETCH < CHUNKS) fetch(number + PREFETCH, chunk);
 }
 
 void multiply_tile() {
@@ -64,16 +67,21 @@ void multiply_tile() {
     prepare_results();
     clear_sums();
 
-    [[dont_unroll]] for (uint first = 0; first < CHUNKS; first += PREFETCH) {
-        [[unroll]] for (uint i = 0; i < PREFETCH; i++) {
-            const uint number = first + i;
-            if (CHUNKS % PREFETCH != 0 && number >= CHUNKS) break;
-            const uint stage = number % STAGES * kStageSize;
-            if (STAGES == 1 && number > 0) barrier();
-            put(pending[i], stage);
+    stage_chunk(0, 0, pending[0]);
+    const uint kUnrolled = max(PREFETCH, STAGES);
+    [[dont_unroll]] for (uint first = 0; first < CHUNKS; first += kUnrolled) {
+        [[unroll]] for (uint i = 0; i < kUnrolled; i++) {
+            if (CHUNKS % kUnrolled != 0 && first + i >= CHUNKS) break;
+            const uint stage = i % STAGES * kUnits;
+            // With two stages, the next chunk is staged in the shadow of this one's products.
+            const uint kStepsBefore = STAGES == 1 ? kSteps : CEIL_DIV(kSteps, 2);
             barrier();
-            if (number + PREFETCH < CHUNKS) fetch(number + PREFETCH, pending[i]);
-            add_chunk(stage);
+            STEP_LOOP for (uint step = 0; step < kStepsBefore; step++) add_step(stage, step);
+            if (first + i + 1 < CHUNKS) {
+                if (STAGES == 1) barrier();
+                stage_chunk(first + i + 1, (i + 1) % STAGES * kUnits, pending[(i + 1) % PREFETCH]);
+            }
+            STEP_LOOP for (uint step = kStepsBefore; step < kSteps; step++) add_step(stage, step);
         }
     }
     deliver_results();
