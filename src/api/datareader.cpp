@@ -49,7 +49,7 @@ void ReaderSource::read_line(std::string& line, size_t limit) {
     while (line.size() <= limit && reader_.scan("%255[^\n]", piece) == 1) line += piece;
     if (reader_.scan("%1[\n]", piece) == 1) line += '\n';
     has_scanned_ |= !line.empty();
-    if (!has_scanned_) Source::read_line(line, limit);
+    if (!has_scanned_) ByteSource::read_line(line, limit);
 }
 
 const void* ReaderSource::borrow(size_t size) {

@@ -15,9 +15,9 @@ using tessera::MemorySource;
 using tessera::ReaderSource;
 using tessera::require;
 
-using GraphReader = tessera::ParamFile (*)(tessera::Source&);
+using GraphReader = tessera::ParamFile (*)(tessera::ByteSource&);
 
-void load_graph(Net& net, GraphReader read, tessera::Source& source) {
+void load_graph(Net& net, GraphReader read, tessera::ByteSource& source) {
     net.state().load_graph(std::make_shared<tessera::ParamFile>(read(source)));
 }
 
@@ -30,7 +30,7 @@ int load_graph_from(Net& net, GraphReader read, const From& from) {
     });
 }
 
-void load_weights(Net& net, tessera::Source& source) {
+void load_weights(Net& net, tessera::ByteSource& source) {
     tessera::BinReader weights(source);
     net.state().load_weights(weights);
 }

@@ -12,7 +12,7 @@ using namespace tessera;
 namespace ncnn {
 namespace {
 
-void load_from(Source&& source, Cache& cache) {
+void load_from(ByteSource&& source, Cache& cache) {
     std::string block;
     std::array<char, 1 << 16> piece;
     while (const size_t count = source.read(piece.data(), piece.size())) block.append(piece.data(), count);

@@ -11,7 +11,7 @@ struct Listener {
     void* user_data = nullptr;
 };
 
-constinit std::mutex listener_mutex;
+std::mutex listener_mutex;
 constinit Listener listener;
 
 }  // namespace

@@ -47,7 +47,7 @@ bool starts_with_weight_tag(std::string_view head) {
     return tag == kFloat32 || tag == kFloat32Too || tag == kFloat16 || tag == kInt8;
 }
 
-BinReader::BinReader(Source& source) : source_(source) {
+BinReader::BinReader(ByteSource& source) : source_(source) {
     const std::string head = source.peek(64);
     const std::string_view found =
         starts_like_onnx(head) ? "an ONNX model (convert it with pnnx)" : identify_file(head);

@@ -12,7 +12,7 @@ namespace tessera {
 class BinReader final : public WeightReader {
 public:
     /// Throws if the source is plainly something else.
-    explicit BinReader(Source& source);
+    explicit BinReader(ByteSource& source);
 
     Tensor tagged(const Dims& shape, Role role = Role::Matrix) override;
     Tensor raw(const Dims& shape, Role role = Role::Offset) override;
@@ -25,7 +25,7 @@ private:
     void require_bytes(uint64_t size, uint64_t available) const;
     Tensor from_table(const Dims& shape, uint32_t tag);
 
-    Source& source_;
+    ByteSource& source_;
     std::vector<unsigned char> scratch_;
     uint64_t position_ = 0;
     bool last_was_int8_ = false;

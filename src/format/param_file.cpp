@@ -36,7 +36,7 @@ void check_counts(int64_t layers, int64_t blobs) {
 
 class TextReader {
 public:
-    explicit TextReader(Source& source) : source_(source) { file_.name = source.name; }
+    explicit TextReader(ByteSource& source) : source_(source) { file_.name = source.name; }
 
     ParamFile read() {
         try {
@@ -161,7 +161,7 @@ private:
         in_layer_ = false;
     }
 
-    Source& source_;
+    ByteSource& source_;
     ParamFile file_;
     std::unordered_map<std::string, int> blob_indices_;
     int64_t layer_count_ = -1;
@@ -173,7 +173,7 @@ private:
 };
 
 /// Windows PowerShell and Notepad's "Unicode" save text as UTF-16.
-std::string utf8_from_utf16(Source& source) {
+std::string utf8_from_utf16(ByteSource& source) {
     std::u16string units;
     for (char16_t unit = 0; source.read(&unit, 2) == 2;) units += unit;
     if (units[0] == 0xFFFE) {
@@ -189,7 +189,7 @@ std::string utf8_from_utf16(Source& source) {
 
 class BinaryReader {
 public:
-    explicit BinaryReader(Source& source) : source_(source) { file_.name = source.name; }
+    explicit BinaryReader(ByteSource& source) : source_(source) { file_.name = source.name; }
 
     ParamFile read() {
         try {
@@ -265,7 +265,7 @@ private:
                 " layers, but the file goes on");
     }
 
-    Source& source_;
+    ByteSource& source_;
     ParamFile file_;
     int blob_count_ = 0;
     int highest_blob_ = -1;
@@ -279,7 +279,7 @@ std::string ParamFile::place(const LayerRecord& layer) const {
                 in_quotes(layer.name));
 }
 
-ParamFile read_param_text(Source& source) {
+ParamFile read_param_text(ByteSource& source) {
     const std::string head = source.peek(4);
     if (!head.starts_with("\xFF\xFE") && !head.starts_with("\xFE\xFF")) return TextReader(source).read();
     const std::string utf8 = utf8_from_utf16(source);
@@ -288,6 +288,6 @@ ParamFile read_param_text(Source& source) {
     return TextReader(decoded).read();
 }
 
-ParamFile read_param_binary(Source& source) { return BinaryReader(source).read(); }
+ParamFile read_param_binary(ByteSource& source) { return BinaryReader(source).read(); }
 
 }  // namespace tessera

@@ -34,7 +34,7 @@ struct ParamFile {
     std::string place(const LayerRecord& layer) const;
 };
 
-ParamFile read_param_text(Source& source);
-ParamFile read_param_binary(Source& source);
+ParamFile read_param_text(ByteSource& source);
+ParamFile read_param_binary(ByteSource& source);
 
 }  // namespace tessera

@@ -25,7 +25,7 @@ std::string system_message() { return std::generic_category().message(errno); }
 
 }  // namespace
 
-void Source::read_line(std::string& line, size_t limit) {
+void ByteSource::read_line(std::string& line, size_t limit) {
     char byte = 0;
     while (byte != '\n' && line.size() <= limit && read(&byte, 1) == 1) line += byte;
 }

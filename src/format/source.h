@@ -10,9 +10,9 @@
 namespace tessera {
 
 /// Where a model's bytes come from. Readers take no more than the model needs, since other data may follow it.
-class Source {
+class ByteSource {
 public:
-    virtual ~Source() = default;
+    virtual ~ByteSource() = default;
 
     /// Returns the bytes read, which are fewer than `size` only at the end.
     virtual size_t read(void* buffer, size_t size) = 0;
@@ -30,7 +30,7 @@ public:
     bool is_whole_file = false;
 };
 
-class FileSource final : public Source {
+class FileSource final : public ByteSource {
 public:
     /// Reads on from the current position, and leaves the file open.
     explicit FileSource(std::FILE* file);
@@ -56,7 +56,7 @@ private:
 };
 
 /// The memory must outlive any weights that are read from it.
-class MemorySource final : public Source {
+class MemorySource final : public ByteSource {
 public:
     explicit MemorySource(std::string_view bytes);
     /// Memory of unknown size, which is trusted to hold all that the model asks for.

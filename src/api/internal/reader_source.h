@@ -5,8 +5,8 @@
 
 namespace tessera {
 
-/// An app's DataReader as a Source.
-class ReaderSource final : public Source {
+/// An app's DataReader as a ByteSource.
+class ReaderSource final : public ByteSource {
 public:
     explicit ReaderSource(const ncnn::DataReader& reader) : reader_(reader) { name = "<DataReader>"; }
 
