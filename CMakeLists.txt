@@ -8,10 +8,15 @@ endif()
 option(NCNN_SHARED_LIB "Build a shared library instead of a static one" ${shared_by_default})
 option(NCNN_INSTALL_SDK "Install the library, its headers and its CMake package" ON)
 option(NCNN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+set(TESSERA_SANITIZE "" CACHE STRING "What to build with -fsanitize, such as address,undefined")
 
+# The environment that ./dev makes.
 if(EXISTS ${PROJECT_SOURCE_DIR}/.env/conda-meta AND NOT CMAKE_CROSSCOMPILING)
     file(REAL_PATH ${PROJECT_SOURCE_DIR}/.env environment)
     list(APPEND CMAKE_PREFIX_PATH ${environment})
+    list(APPEND CMAKE_BUILD_RPATH ${environment}/lib)
+    # Its OpenCV needs its C++ library.
+    add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-L${environment}/lib>)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -33,6 +38,10 @@ if(NOT MSVC)
     if(NOT PROJECT_IS_TOP_LEVEL)
         add_compile_options(-fexceptions $<$<COMPILE_LANGUAGE:CXX>:-frtti> -fno-fast-math $<$<CONFIG:>:-O2>)
     endif()
+endif()
+if(TESSERA_SANITIZE)
+    add_compile_options(-fsanitize=${TESSERA_SANITIZE} -fno-sanitize-recover=all -g1 -D_GLIBCXX_ASSERTIONS)
+    add_link_options(-fsanitize=${TESSERA_SANITIZE})
 endif()
 
 add_subdirectory(src)
