@@ -15,6 +15,7 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/.env/conda-meta AND NOT CMAKE_CROSSCOMPILING)
     file(REAL_PATH ${PROJECT_SOURCE_DIR}/.env environment)
     list(APPEND CMAKE_PREFIX_PATH ${environment})
     list(APPEND CMAKE_BUILD_RPATH ${environment}/lib)
+    find_library(OpenMP_gomp_LIBRARY gomp PATHS ${environment}/lib NO_DEFAULT_PATH)
     # Its OpenCV needs its C++ library.
     add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-L${environment}/lib>)
 endif()

@@ -21,3 +21,5 @@ foreach(suite IN LISTS suites)
     target_compile_options(${suite}_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
     add_test(NAME ${suite} COMMAND ${suite}_tests)
 endforeach()
+
+add_subdirectory(package)
