@@ -85,6 +85,27 @@ TEST_P(Products, Winograd) {
     }
 }
 
+/// A software device only picks plain tiles, so the ways of sharing and buffering K are forced here.
+TEST(Tiles, SplitAndBufferK) {
+    const Capabilities& device = test_device()->capabilities();
+    for (const Loop loop : {Loop::Khr, Loop::Shared}) {
+        if (!can_run(loop, device)) continue;
+        Tile tile{
+            .loop = loop, .m = 32, .n = 16, .k = 32, .parts_k = 2, .stages = 2, .prefetch = 2, .bands = 2, .splits = 3};
+        const Tile usual = tiles_for(loop, device, false).at(0);
+        std::tie(tile.matrix_m, tile.matrix_n, tile.matrix_k) =
+            std::tie(usual.matrix_m, usual.matrix_n, usual.matrix_k);
+        tile.parts_m = loop == Loop::Khr ? 1 : 4;
+        tile.parts_n = loop == Loop::Khr ? 1 : 4;
+        tile.threads = loop == Loop::Khr ? 2 * device.subgroup_size : 32;
+        Way way = default_way();
+        way.settings.plan.tile_override = [&](const MatmulProblem&) { return tile; };
+        Cases c(way);
+        c.expect("3x3", c.convolve(c.stored({1, 50, 7, 6}), 21, 3));
+        c.check();
+    }
+}
+
 INSTANTIATE_TEST_SUITE_P(Loops, Products,
                          testing::Values(loop_way(Loop::Coopmat2), loop_way(Loop::Khr), loop_way(Loop::Nv),
                                          loop_way(Loop::Subgroup), loop_way(Loop::Shared)),
