@@ -23,3 +23,4 @@ foreach(suite IN LISTS suites)
 endforeach()
 
 add_subdirectory(package)
+add_subdirectory(fuzz)

@@ -126,7 +126,7 @@ Tensor BinReader::tagged(const Dims& shape, Role role) {
 void BinReader::finish() {
     const uint64_t left = source_.is_whole_file ? source_.remaining().value_or(0) : 0;
     require(left == 0, source_.name, " belongs to another model: expected ", position_, " bytes of weights, found ",
-            position_ + left);
+            position_ + left, " (if layers were cut from the graph on purpose, load it from a FILE)");
 }
 
 }  // namespace tessera

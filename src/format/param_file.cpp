@@ -76,6 +76,8 @@ private:
             buffer_.clear();
             source_.read_line(buffer_, kMaxLineBytes);
             if (buffer_.empty()) return false;
+            // Text that was copied from a web page has no-break spaces.
+            for (size_t at = 0; (at = buffer_.find("\xC2\xA0", at)) != buffer_.npos;) buffer_.replace(at, 2, "  ");
             unread_ = buffer_;
         }
         line_number_++;

@@ -47,9 +47,9 @@ public:
         const Box* const boxes = boxes_.data();
         int* const struck = struck_.data();
         for (int row = first_y * side_; row <= last_y * side_; row += side_) {
-            const int end = starts_[row + last_x + 1];
+            const int begin = starts_[row + first_x], end = starts_[row + last_x + 1];
 #pragma omp simd
-            for (int i = starts_[row + first_x]; i < end; i++) struck[i] |= overlap(box, boxes[i], threshold) ? 1 : 0;
+            for (int i = begin; i < end; i++) struck[i] |= overlap(box, boxes[i], threshold) ? 1 : 0;
         }
     }
 

@@ -84,8 +84,8 @@ TEST_P(Loading, TextAsEditorsSaveIt) {
     for (const char letter : replaced(kGraph, "\n", "\r\n")) utf16 += {letter, '\0'};
     for (const std::string& graph :
          {kGraph, replaced(kGraph, "\n", "\r\n"), replaced(kGraph, "\n", "\r"), "\xEF\xBB\xBF" + kGraph, utf16,
-          replaced(kGraph, " ", "\t"), replaced(kGraph, "\n", "  \n\n"), "\n" + kGraph,
-          kGraph.substr(0, kGraph.size() - 1), replaced(kGraph, "half", "половина"),
+          replaced(kGraph, " ", "\t"), replaced(kGraph, " ", "\xC2\xA0"), replaced(kGraph, "\n", "  \n\n"),
+          "\n" + kGraph, kGraph.substr(0, kGraph.size() - 1), replaced(kGraph, "half", "половина"),
           replaced(kGraph, "0.5", "+5E-1")}) {
         SCOPED_TRACE(graph);
         expect_to_read(graph);
