@@ -91,6 +91,11 @@ void TileChooser::for_each_candidate(const MatmulProblem& problem, Visitor&& vis
     }
 }
 
+std::optional<Tile> TileChooser::subgroup_matrices() const {
+    if (matrix_tiles_.empty() || matrix_tiles_.back().loop == Loop::Coopmat2) return std::nullopt;
+    return matrix_tiles_.back();
+}
+
 Tiling TileChooser::best_single(const MatmulProblem& problem) const {
     Tiling best{{}, {}, INFINITY};
     for_each_candidate(problem, [&](const Tile& tile, double cycles) {

@@ -24,6 +24,11 @@ bool can_store_halves(const Capabilities& device) {
     return device.fp16_storage && (uses_addresses(device) || device.max_bindings >= 5);
 }
 
+bool takes_half_operands(const Origin& layer, const Capabilities& device, const PlanOptions& options) {
+    return can_store_halves(device) && layer.features.fp16_storage && !options.probe_range &&
+           !options.wide.operands.contains(layer.name);
+}
+
 int max_reads(const Capabilities& device) {
     constexpr int kEnough = 10;
     return uses_addresses(device) ? kEnough
@@ -48,8 +53,7 @@ Lowering::Lowering(const PlanContext& context, const Node& node, NodeId id, std:
 bool Lowering::allows_halves() const { return can_store_halves(device_) && node_.origin.features.fp16_storage; }
 
 NumberType Lowering::operand_type() const {
-    const bool wide = options_.probe_range || options_.wide.operands.contains(node_.origin.name);
-    return allows_halves() && !wide ? NumberType::F16 : NumberType::F32;
+    return takes_half_operands(node_.origin, device_, options_) ? NumberType::F16 : NumberType::F32;
 }
 
 NumberType Lowering::scratch_type() const {

@@ -51,9 +51,8 @@ struct Edge {
 struct Step {
     Dispatch dispatch;
     NodeId node = -1;
-    /// Set for the matrix multiply.
-    std::optional<MatmulProblem> problem;
-    Tile tile;
+    std::optional<MatmulProblem> problem;  ///< set for the matrix multiply
+    Tile tile;                             ///< and for attention
     double flops = 0;
     double bytes = 0;
 };
@@ -128,6 +127,8 @@ struct Kernels {
 
 /// Whether tensors can be stored in fp16, which also takes a binding for the range flags.
 bool can_store_halves(const Capabilities& device);
+/// Whether a layer's weights and matrix operands may be fp16.
+bool takes_half_operands(const Origin& layer, const Capabilities& device, const PlanOptions& options);
 /// The most tensors that a node may read.
 int max_reads(const Capabilities& device);
 

@@ -1,5 +1,9 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
+
+#include "support/device.h"
+#include "support/tensors.h"
 #include "vulkan/harness.h"
 
 namespace tessera::test {
@@ -92,6 +96,18 @@ TEST_P(Operations, Attention) {
                                                       c.fed({1, 2, 70, 24}), c.fed({1, 1, 19, 70}), 0.25F));
     c.expect("one query", c.attention(c.fed({2, 2, 1, 15}), c.fed({2, 2, 133, 15}), c.fed({2, 2, 133, 15}), {}, 0.5F));
     c.check();
+}
+
+TEST(FlashAttention, RunsOnBothSpellingsOfSubgroupMatrices) {
+    for (const Loop loop : {Loop::Khr, Loop::Nv}) {
+        if (!can_run(loop, test_device()->capabilities())) continue;
+        Cases c(loop_way(loop));
+        Tensor causal = random_tensor({1, 1, 200, 200}, 0, 0, 0);
+        for (int i = 0; i < 200 * 200; i++) causal.data.get()[i] = i % 200 > i / 200 ? -INFINITY : 0;
+        c.expect("causal", c.attention(c.fed({1, 24, 200, 24}), c.fed({1, 8, 200, 24}), c.fed({1, 8, 200, 12}),
+                                       c.fed(causal), 2));
+        EXPECT_EQ(std::ranges::count(c.check().steps, "attention", &StepReport::kernel), 1);
+    }
 }
 
 INSTANTIATE_TEST_SUITE_P(Layouts, Operations,

@@ -2,6 +2,7 @@
 
 #include "graph/passes.h"
 #include "layer/cpu/evaluate.h"
+#include "layer/vulkan/attention.h"
 
 namespace tessera {
 namespace {
@@ -21,6 +22,7 @@ void lower_node(Lowering& lowering) {
 Dims preferred_order(const Node& node) {
     const int rank = node.shape.size();
     if (node.is<op::Convolution>() || node.is<op::Pool>() || node.is<op::Resize>()) return channels_last(rank);
+    if (node.is<op::Attention>()) return {0, 2, 1, 3};
     return node.is<op::MatMul>() ? axis_range(0, rank) : Dims{};
 }
 
@@ -28,15 +30,16 @@ Dims preferred_order(const Node& node) {
 
 const Kernels kVulkanKernels{lower_node, preferred_order};
 
-void prepare_for_vulkan(Graph& graph, const Capabilities& device, bool fuse) {
-    expand_attention(graph, [](const Node&) { return false; });
+void prepare_for_vulkan(Graph& graph, const PlanOptions& options) {
+    const bool fuse = options.join_nodes;
+    expand_attention(graph, [&](const Node& node) { return fuse && suits_flash_attention(graph, node, options); });
     if (fuse) {
         fold_padding(graph);
         hoist_maps(graph);
     }
     fold_constants(graph, evaluate_on_cpu);
     if (fuse) {
-        fuse_maps(graph, max_reads(device));
+        fuse_maps(graph, max_reads(options.tiles->device()));
     } else {
         remove_dead_nodes(graph);
     }

@@ -7,13 +7,14 @@ namespace tessera {
 /// How every operation runs on Vulkan.
 extern const Kernels kVulkanKernels;
 
-/// Applies the passes that Vulkan's kernels need, and unless `fuse` is off those that they gain from.
-void prepare_for_vulkan(Graph& graph, const Capabilities& device, bool fuse = true);
+/// Applies the passes that Vulkan's kernels need, and if the options join nodes those that they gain from.
+void prepare_for_vulkan(Graph& graph, const PlanOptions& options);
 
 /// One for each operation that computes. Each adds the node's dispatches.
 void lower(const op::Map& operation, Lowering& lowering);
 void lower(const op::Convolution& operation, Lowering& lowering);
 void lower(const op::MatMul& operation, Lowering& lowering);
+void lower(const op::Attention& operation, Lowering& lowering);
 void lower(const op::Pool& operation, Lowering& lowering);
 void lower(const op::Reduce& operation, Lowering& lowering);
 void lower(const op::Normalize& operation, Lowering& lowering);

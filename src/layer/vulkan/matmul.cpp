@@ -128,13 +128,8 @@ private:
     }
 
     void bind_tile(DispatchBuilder& kernel, const Tile& tile) const {
-        kernel.constant(kLoopMacros[static_cast<int>(tile.loop)], 1);
-        if (uses_matrix_units(tile.loop)) {
-            kernel.use_subgroups();
-            kernel.use_halves();
-        } else if (tile.loop == Loop::Subgroup || (tile.loop == Loop::Vector && problem_.shuffles)) {
-            kernel.use_shuffles();
-        }
+        bind_matrices(kernel, tile);
+        if (tile.loop == Loop::Subgroup || (tile.loop == Loop::Vector && problem_.shuffles)) kernel.use_shuffles();
         const std::pair<std::string_view, int> sizes[] = {{"TILE_M", tile.m},
                                                           {"TILE_N", tile.n},
                                                           {"TILE_K", tile.k},
@@ -146,9 +141,6 @@ private:
                                                           {"BANDS", tile.bands},
                                                           {"SPLITS", tile.splits},
                                                           {"SHARED_UNITS", tile.shared_units()},
-                                                          {"MATRIX_M", tile.matrix_m},
-                                                          {"MATRIX_N", tile.matrix_n},
-                                                          {"MATRIX_K", tile.matrix_k},
                                                           {"UNROLLED", !lowering_.device().software}};
         for (const auto& [name, value] : sizes) kernel.constant(name, value);
         kernel.argument("CHUNKS", tile.chunks(problem_), product_.weights_fixed);
@@ -214,6 +206,16 @@ MatmulProblem matmul_problem(const Lowering& lowering, int64_t m, int64_t n, int
     problem.shuffles = lowering.may_shuffle();
     problem.may_split = lowering.spare_buffers() >= 2;
     return problem;
+}
+
+void bind_matrices(DispatchBuilder& kernel, const Tile& tile) {
+    kernel.constant(kLoopMacros[static_cast<int>(tile.loop)], 1);
+    if (!uses_matrix_units(tile.loop)) return;
+    kernel.use_subgroups();
+    kernel.use_halves();
+    kernel.constant("MATRIX_M", tile.matrix_m);
+    kernel.constant("MATRIX_N", tile.matrix_n);
+    kernel.constant("MATRIX_K", tile.matrix_k);
 }
 
 void add_product(Lowering& lowering, const Product& product) { ProductLowering(lowering, product).run(); }

@@ -30,6 +30,9 @@ constexpr int64_t channel_pitch(int64_t channels) { return channels <= 4 ? 4 : r
 /// The problem with what the node and device allow filled in.
 MatmulProblem matmul_problem(const Lowering& lowering, int64_t m, int64_t n, int64_t k, int64_t batch);
 
+/// Sets the macros that choose a loop, and those of shader/lib/matrix_extensions.glsl.
+void bind_matrices(DispatchBuilder& kernel, const Tile& tile);
+
 void add_product(Lowering& lowering, const Product& product);
 
 }  // namespace tessera

@@ -81,7 +81,7 @@ std::shared_ptr<const PlannedGraph> VulkanBackend::plan(const Graph& graph,
         if (adjust) adjust(options);
 
         Graph prepared = graph;
-        prepare_for_vulkan(prepared, capabilities, options.join_nodes);
+        prepare_for_vulkan(prepared, options);
         Plan plan = make_plan(prepared, capabilities, kVulkanKernels, options);
         if (!passes_self_check(plan, *tiles)) continue;
         Executable executable(std::move(plan), *device_, weights_, !options.probe_range);

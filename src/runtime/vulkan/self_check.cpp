@@ -29,7 +29,7 @@ struct Path {
 
 template <Loop L>
 bool runs_loop(const Step& step) {
-    return step.problem && step.tile.loop == L;
+    return step.tile.loop == L;
 }
 
 constexpr Path kPaths[] = {
