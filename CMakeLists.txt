@@ -9,6 +9,7 @@ option(NCNN_SHARED_LIB "Build a shared library instead of a static one" ${shared
 option(NCNN_INSTALL_SDK "Install the library, its headers and its CMake package" ON)
 option(NCNN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 set(TESSERA_SANITIZE "" CACHE STRING "What to build with -fsanitize, such as address,undefined")
+option(TESSERA_BUILD_PROGRAMS "Build the tessera tool, the benchmarks and the examples" ${PROJECT_IS_TOP_LEVEL})
 
 # The environment that ./dev makes.
 if(EXISTS ${PROJECT_SOURCE_DIR}/.env/conda-meta AND NOT CMAKE_CROSSCOMPILING)
@@ -46,6 +47,9 @@ if(TESSERA_SANITIZE)
 endif()
 
 add_subdirectory(src)
+if(TESSERA_BUILD_PROGRAMS)
+    add_subdirectory(tools)
+endif()
 
 if(NCNN_BUILD_TESTS)
     enable_testing()
