@@ -49,6 +49,7 @@ endif()
 add_subdirectory(src)
 if(TESSERA_BUILD_PROGRAMS)
     add_subdirectory(tools)
+    add_subdirectory(benchmark)
 endif()
 
 if(NCNN_BUILD_TESTS)
