@@ -18,7 +18,8 @@ dependencies:
   - nlohmann_json
   - gtest
   - libopencv=*=headless*
-  - clang-tools
+  - clang-tools=22
+  - clang-22  # the built-in headers that clang-tidy needs, and libFuzzer
   - python=3.12
   - numpy
   - ruff

@@ -119,7 +119,7 @@ TEST_P(Loading, GraphAndWeightsFromOneStream) {
         EXPECT_EQ(net->load_model(stream), 0);
         expect_the_right_answer();
 
-        std::rewind(stream);
+        ASSERT_EQ(std::fseek(stream, 0, SEEK_SET), 0);
         const ncnn::DataReaderFromStdio reader(stream);
         EXPECT_EQ(is_binary ? net->load_param_bin(reader) : net->load_param(reader), 0);
         EXPECT_EQ(net->load_model(reader), 0);
