@@ -6,3 +6,8 @@ target_link_libraries(bench_bindings PRIVATE tessera_harness)
 
 add_executable(bench_pixels pixels.cpp)
 target_link_libraries(bench_pixels PRIVATE ncnn)
+
+find_package(CLI11 CONFIG REQUIRED)
+add_executable(bench_matmul matmul.cpp)
+target_link_libraries(bench_matmul PRIVATE tessera_harness CLI11::CLI11)
+target_compile_options(bench_matmul PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)

@@ -14,6 +14,8 @@ namespace tessera {
 enum class Loop : uint8_t { Coopmat2, Khr, Nv, Subgroup, Shared, Vector };
 
 inline constexpr std::string_view kLoopNames[] = {"coopmat2", "khr", "nv", "subgroup", "shared", "vector"};
+/// Those that can serve every problem.
+inline constexpr Loop kForcibleLoops[] = {Loop::Coopmat2, Loop::Khr, Loop::Nv, Loop::Subgroup, Loop::Shared};
 constexpr std::string_view name_of(Loop loop) { return kLoopNames[static_cast<int>(loop)]; }
 /// These take fp16 operands; the others work in fp32.
 constexpr bool uses_matrix_units(Loop loop) { return loop <= Loop::Nv; }

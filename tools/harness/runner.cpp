@@ -20,7 +20,11 @@ Target reference_target(size_t jobs) {
 }
 
 Runner::Runner(std::shared_ptr<const Model> model, const Blobs& inputs, const Target& target)
-    : engine_(std::move(model), target.features, [target] { return target.make_backend(); }) {
+    : Runner(std::move(model), inputs, target.features, [target] { return target.make_backend(); }) {}
+
+Runner::Runner(std::shared_ptr<const Model> model, const Blobs& inputs, const Features& features,
+               Engine::BackendMaker make_backend)
+    : engine_(std::move(model), features, std::move(make_backend)) {
     for (const auto& [blob, value] : inputs) {
         fed_.push_back(blob);
         inputs_.push_back(value);

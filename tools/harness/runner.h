@@ -29,6 +29,8 @@ Target reference_target(size_t jobs);
 class Runner {
 public:
     Runner(std::shared_ptr<const Model> model, const Blobs& inputs, const Target& target);
+    Runner(std::shared_ptr<const Model> model, const Blobs& inputs, const Features& features,
+           Engine::BackendMaker make_backend);
 
     const Model& model() const { return engine_.model(); }
     /// Those that the inputs reach. Some graphs join their heads with a last Noop, which drops all but the first; the

@@ -18,6 +18,9 @@ struct Request {
 
     double tolerance = 0;
 
+    int candidates = 24;
+    bool survey = false;
+
     std::vector<std::string> inputs, outputs;
     std::string folder;
     bool batched = false;
@@ -34,6 +37,7 @@ bool info(const Request& request);
 bool plan(const Request& request);
 bool profile(const Request& request);
 bool check(const Request& request);
+bool tune(const Request& request);
 bool run(const Request& request);
 
 /// The model, its inputs and the device.

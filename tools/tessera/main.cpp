@@ -56,6 +56,14 @@ void add_check_options(CLI::App& command, Request& request) {
         ->check(CLI::PositiveNumber);
 }
 
+void add_tune_options(CLI::App& command, Request& request) {
+    add_model_options(command, request, false);
+    command.add_option("--candidates", request.candidates, "Tiles to time for each product")
+        ->check(CLI::Range(2, 1000))
+        ->capture_default_str();
+    command.add_flag("--survey", request.survey, "List every tile's time, and store nothing");
+}
+
 void add_run_options(CLI::App& command, Request& request) {
     command
         .add_option_function<std::string>(
@@ -95,6 +103,8 @@ int main(int argc, char** argv) try {
     add_profile_options(command("profile", "Show each step's time on the GPU beside its floor", profile), request);
     add_check_options(command("check", "Compare the GPU with the CPU, and name the first layer that differs", check),
                       request);
+    add_tune_options(command("tune", "Time tiles for a model's products, and keep the fastest in the cache", tune),
+                     request);
     add_run_options(command("run", "Run a model on .npy files", run), request);
 
     CLI11_PARSE(app, argc, argv);

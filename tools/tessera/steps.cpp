@@ -1,6 +1,6 @@
 // The `plan` and `profile` commands.
 
-#include "tessera/ceilings.h"
+#include "harness/ceilings.h"
 #include "tessera/commands.h"
 
 namespace tessera::harness {

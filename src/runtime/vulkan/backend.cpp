@@ -13,7 +13,7 @@ namespace {
 std::optional<Loop> loop_from_environment() {
     const char* name = std::getenv("TESSERA_MATMUL");
     if (name == nullptr || *name == '\0') return std::nullopt;
-    for (const Loop loop : {Loop::Coopmat2, Loop::Khr, Loop::Nv, Loop::Subgroup, Loop::Shared}) {
+    for (const Loop loop : kForcibleLoops) {
         if (name_of(loop) == name) return loop;
     }
     fail("TESSERA_MATMUL is \"", name, "\"; expected coopmat2, khr, nv, subgroup or shared");

@@ -1,4 +1,4 @@
-#include "tessera/ceilings.h"
+#include "harness/ceilings.h"
 
 #include "gpu/devices.h"
 
