@@ -21,6 +21,7 @@ foreach(suite IN LISTS suites)
     target_compile_options(${suite}_tests PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
     add_test(NAME ${suite} COMMAND ${suite}_tests)
 endforeach()
+target_compile_definitions(layers_tests PRIVATE LAYER_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/layers")
 
 add_subdirectory(package)
 add_subdirectory(fuzz)

@@ -222,6 +222,16 @@ Value Builder::resize(const Value& x, const op::Resize& operation, int64_t heigh
     return add(operation, {x.id}, {x.shape[0], x.shape[1], height, width});
 }
 
+Value Builder::sample(const Value& x, const Value& points, const op::Sample& operation) {
+    const int numbers = operation.axes.size() * (operation.combine == op::Sample::Combine::None ? 1 : 3);
+    require(x.rank() == operation.axes.size() + 2 && points.rank() == 3 && points.shape[2] == numbers, "the points ",
+            points.shape, " do not fit the input ", x.shape);
+    const int64_t batch = std::max(x.shape[0], points.shape[0]);
+    const Value each_x = broadcast(x, with_extent(x.shape, 0, batch));
+    const Value each_points = broadcast(points, with_extent(points.shape, 0, batch));
+    return add(operation, {each_x.id, each_points.id}, {batch, x.shape[1], points.shape[1]});
+}
+
 Value Builder::pad(const Value& x, const op::Pad& operation, const Dims& after) {
     require(operation.before.size() == x.rank() && after.size() == x.rank(), "expected padding for each axis");
     Dims shape = x.shape;

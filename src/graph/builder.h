@@ -34,6 +34,7 @@ class Builder {
 public:
     /// Later nodes are marked as coming from this layer.
     void set_origin(const Origin& origin) { origin_ = origin; }
+    const Origin& origin() const { return origin_; }
     /// The rest of this layer's nodes work in fp32, as coordinates and running sums must.
     void keep_full_precision() { origin_.features.fp16_storage = origin_.features.fp16_arithmetic = false; }
 
@@ -57,6 +58,7 @@ public:
     Value normalize(const Value& x, const op::Normalize& operation);
     Value attention(const Value& q, const Value& k, const Value& v, const Value& mask, float scale);
     Value resize(const Value& x, const op::Resize& operation, int64_t height, int64_t width);
+    Value sample(const Value& x, const Value& points, const op::Sample& operation);
     Value pad(const Value& x, const op::Pad& operation, const Dims& after);
 
     /// Appends any operation. The caller has checked its operands.

@@ -150,6 +150,34 @@ struct Resize {
     Axis y, x;
 };
 
+/// How many elements of each axis an interpolation reads.
+constexpr int tap_count(Resize::Kind kind) { return 1 << static_cast<int>(kind); }
+
+/// Reads x [n, c, spatial...], which has one to three spatial axes, at the points of [n, P, spatial axes], and gives
+/// [n, c, P]. Whole positions are the centres of elements. Nearest takes floor(p + 0.5).
+struct Sample {
+    static constexpr std::string_view kName = "Sample";
+    /// What lies outside the input.
+    enum class Border : uint8_t {
+        Zero,
+        Clamp,
+        NarrowClamp,   ///< Clamp for points in [-1, extent] on every axis; other points give zero
+        MirrorCentre,  ///< ... c b | a b c ...
+        MirrorEdge,    ///< ... b a | a b c ...
+    };
+    /// With `Mean` or `Max`, points is [n, P, 3 * spatial axes], and each axis has a start, a step and a count. The
+    /// result combines the samples on that lattice, or is zero if there are none.
+    enum class Combine : uint8_t { None, Mean, Max };
+    /// Counts are cut to this.
+    static constexpr int kMaxCount = 4096;
+
+    Resize::Kind kind = Resize::Kind::Nearest;
+    Border border = Border::Zero;
+    Combine combine = Combine::None;
+    /// For each spatial axis, a point p stands for the position p * scale + shift.
+    SmallVector<Resize::Axis, 3> axes;
+};
+
 /// Adds `before[axis]` elements in front of each axis, and after it as many as the output's extent leaves.
 struct Pad {
     static constexpr std::string_view kName = "Pad";
@@ -160,6 +188,6 @@ struct Pad {
 };
 
 using Operation = std::variant<Input, Constant, Reshape, Permute, Slice, Broadcast, Concat, Map, Convolution, MatMul,
-                               Pool, Reduce, Normalize, Attention, Resize, Pad>;
+                               Pool, Reduce, Normalize, Attention, Resize, Sample, Pad>;
 
 }  // namespace tessera::op

@@ -26,7 +26,7 @@ public:
         } else {
             pad_value_ = params.get_float(18);
         }
-        if (!weights_are_inputs) filters_.emplace(describe_filters(params));
+        if (!weights_are_inputs) filters_.emplace(describe(params));
     }
 
     void load_weights(WeightReader& weights) override {
@@ -53,13 +53,10 @@ public:
     }
 
 private:
-    Filters::Description describe_filters(const Params& params) {
-        Filters::Description filters{positive(params, 0)};
+    Filters::Description describe(const Params& params) {
+        Filters::Description filters = describe_filters(params, geometry_);
         exact_quotient(filters.outputs, groups_, "the number of outputs");
-        filters.depth =
-            exact_quotient(positive(params, 6), filters.outputs * geometry_.taps(), "the number of weights") *
-            geometry_.taps();
-        filters.has_bias = has_bias_;
+
         if (const int int8 = form_.axes == 2 && !form_.transposed ? params.get_int(8) : 0; int8 != 0) {
             require(!form_.grouped || int8 == 1 || int8 == 2 || int8 == 101 || int8 == 102, "parameter 8: ", int8,
                     " is no known quantisation");

@@ -55,6 +55,12 @@ Dims per_axis(const Params& params, int axes, int first, int id_step, int fallba
     return values;
 }
 
+Filters::Description describe_filters(const Params& params, const Geometry& geometry) {
+    const int outputs = positive(params, 0);
+    const int64_t channels = exact_quotient(positive(params, 6), outputs * geometry.taps(), "the number of weights");
+    return {outputs, channels * geometry.taps(), flag(params, 5)};
+}
+
 void Geometry::Axis::share(int64_t total, Same same) {
     before = static_cast<int>(same == Same::ExtraAfter ? total / 2 : total - total / 2);
     after = static_cast<int>(total - before);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layer/expansion.h"
+#include "layer/weights.h"
 
 namespace tessera::layers {
 
@@ -42,6 +42,9 @@ struct Geometry {
 /// Reads ids `first`, `first + id_step` and so on for w, h and d, each defaulting to w's value, and returns them
 /// outermost first.
 Dims per_axis(const Params& params, int axes, int first, int id_step, int fallback, Range range);
+
+/// The float weights of a convolution with that window.
+Filters::Description describe_filters(const Params& params, const Geometry& geometry);
 
 /// The most that a kernel size, stride, dilation or pad may be.
 inline constexpr int kMaxWindowParameter = 1 << 24;

@@ -1,10 +1,14 @@
 #include "layer/expression.h"
 #include "layer/factories.h"
+#include "layer/geometry.h"
+#include "layer/weights.h"
 
 namespace tessera::layers {
 namespace {
 
 using Kind = op::Resize::Kind;
+using Border = op::Sample::Border;
+using Combine = op::Sample::Combine;
 
 class Interp {
 public:
@@ -84,8 +88,150 @@ private:
     Expression expression_;
 };
 
+/// Looks up the rows of a table. The input holds int32 indices, which are clamped into it.
+class Embed final : public Layer {
+public:
+    explicit Embed(const LayerDeclaration& layer)
+        : width_(positive(layer.params, 0)),
+          rows_(int_in(layer.params, 1, 0, {1, kMaxRows})),
+          has_bias_(flag(layer.params, 2)),
+          int8_(flag(layer.params, 18)) {
+        check_counts(layer, 1);
+        require(layer.params.get_int(3) == rows_ * width_, "parameter 3: expected ", rows_ * width_, " weights, found ",
+                layer.params.get_int(3));
+    }
+
+    void load_weights(WeightReader& weights) override {
+        table_.read(weights, rows_, width_, {int8_});
+        if (has_bias_) bias_ = weights.raw({width_});
+        table_.read_scales(weights, 1);
+    }
+
+    Outputs expand(Builder& builder, Inputs inputs) const override {
+        const Origin origin = builder.origin();
+        builder.keep_full_precision();
+        const Value indices = builder.map(Op::from_int32, {insert_axis(builder, with_dims(builder, inputs[0], 1), 2)});
+        builder.set_origin(origin);
+        const Value table = transpose(builder, builder.constant(table_.values().reshaped({1, rows_, width_})));
+        Value y = builder.sample(table, indices, {Kind::Nearest, Border::Clamp, Combine::None, {op::Resize::Axis{}}});
+        if (int8_) y = affine(builder, y, *table_.steps().data);
+        if (has_bias_) y = builder.map(Op::add, {y, along(builder, bias_, y, 1)});
+        return {transpose(builder, y)};
+    }
+
+private:
+    /// Up to here, fp32 holds an index plus a half.
+    static constexpr int kMaxRows = 1 << 23;
+
+    int64_t width_, rows_;
+    bool has_bias_, int8_;
+    WeightMatrix table_;
+    Tensor bias_;
+};
+
+/// Samples every tap of every window, and then sums each window's taps as a convolution.
+class DeformableConvolution final : public Layer {
+public:
+    explicit DeformableConvolution(const LayerDeclaration& layer)
+        : geometry_(Geometry::of_convolution(layer.params, 2)),
+          activation_(layer.params),
+          filters_(describe_filters(layer.params, geometry_)) {
+        check_counts(layer, {2, 3});
+    }
+
+    void load_weights(WeightReader& weights) override { filters_.load(weights); }
+
+    Outputs expand(Builder& builder, Inputs inputs) const override {
+        const Value x = with_dims(builder, inputs[0], 3);
+        const Geometry geometry = geometry_.fitted(x.shape);
+        const Dims size = geometry.outputs(x.shape);
+        const int64_t taps = geometry.taps();
+        const int64_t windows = volume(size);
+        // From a channel for each tap and number to [n, window * tap, number].
+        const auto by_tap = [&](const Value& given, int64_t numbers) {
+            const Dims wanted{given.shape[0], taps * numbers, size[0], size[1]};
+            require(with_dims(builder, given, 3).shape == wanted, "expected offsets or a mask of shape ", wanted,
+                    ", found ", given.shape);
+            return builder.reshape(builder.permute(builder.reshape(given, wanted), {0, 2, 3, 1}),
+                                   {wanted[0], windows * taps, numbers});
+        };
+
+        const Origin origin = builder.origin();
+        builder.keep_full_precision();
+        const Tensor lattice = lattices_.get({x.shape[2], x.shape[3]}, [&] { return tap_positions(geometry, size); });
+        const Value points = builder.map(Op::add, {by_tap(inputs[1], 2), builder.constant(lattice)});
+        builder.set_origin(origin);
+        Value samples = builder.sample(x, points, {Kind::Linear, Border::Zero, Combine::None, {{}, {}}});
+        if (inputs.size() == 3) samples = builder.map(Op::mul, {samples, transpose(builder, by_tap(inputs[2], 1))});
+
+        const int64_t batch = samples.shape[0];
+        const Filters::Description& filters = filters_.description();
+        const Value weights =
+            builder.constant(filters_.weights().reshaped({filters.outputs, filters.depth / taps, 1, taps}));
+        const Value sums = builder.convolution(builder.reshape(samples, {batch, x.shape[1], windows, taps}), weights,
+                                               {{{}, {static_cast<int>(taps)}}}, {windows, 1});
+        return {
+            builder.reshape(filters_.after(builder, sums, 1, activation_), {batch, filters.outputs, size[0], size[1]})};
+    }
+
+private:
+    static Tensor tap_positions(const Geometry& geometry, const Dims& size) {
+        const int64_t taps = geometry.taps();
+        return tabulate({1, volume(size) * taps, 2}, [&](int64_t i) {
+            const bool across = i % 2 == 1;
+            const auto digit = [&](int64_t index, int64_t width) { return across ? index % width : index / width; };
+            const Geometry::Axis& axis = geometry.axes[across ? 1 : 0];
+            return static_cast<float>(digit(i / 2 / taps, size[1]) * axis.stride +
+                                      digit(i / 2 % taps, geometry.axes[1].size) * axis.dilation - axis.before);
+        });
+    }
+
+    Geometry geometry_;
+    FusedActivation activation_;
+    Filters filters_;
+    ConstantCache lattices_;
+};
+
 }  // namespace
 
 LayerPtr make_interp(const LayerDeclaration& layer) { return layer_from(Interp(layer)); }
+
+LayerPtr make_embed(const LayerDeclaration& layer) { return std::make_unique<Embed>(layer); }
+LayerPtr make_deformable_convolution(const LayerDeclaration& layer) {
+    return std::make_unique<DeformableConvolution>(layer);
+}
+
+/// The grid runs from -1 to 1 over the input, and holds x, y and perhaps z along its last axis or its channels.
+LayerPtr make_grid_sample(const LayerDeclaration& layer) {
+    check_counts(layer, 2);
+    const bool aligns_corners = flag(layer.params, 2);
+    const bool is_planar = flag(layer.params, 3);
+    constexpr Kind kKinds[] = {Kind::Linear, Kind::Nearest, Kind::Cubic};
+    const Border borders[] = {Border::Zero, Border::Clamp, aligns_corners ? Border::MirrorCentre : Border::MirrorEdge};
+    const op::Sample given{kKinds[int_in(layer.params, 0, 1, {1, 3}) - 1],
+                           borders[int_in(layer.params, 1, 1, {1, 3}) - 1]};
+    return layer_from([=](Builder& builder, Inputs inputs) {
+        const Value& x = inputs[0];
+        const Value& grid = inputs[1];
+        const int axes = x.rank() - 2;
+        const int numbers_axis = is_planar ? 1 : grid.rank() - 1;
+        require(axes >= 2 && grid.rank() == x.rank() && grid.shape[numbers_axis] == axes, "the grid ", grid.shape,
+                " does not fit the input ", x.shape);
+        op::Sample sample = given;
+        for (int i = 0; i < axes; i++) {
+            const auto extent = static_cast<float>(x.shape[2 + i]);
+            sample.axes.push_back({(aligns_corners ? extent - 1 : extent) / 2, (extent - 1) / 2});
+        }
+        Dims shape = grid.shape;
+        shape.erase(numbers_axis);
+        const int64_t count = volume(shape, 1, shape.size());
+        const Value points = is_planar ? transpose(builder, builder.reshape(grid, {shape[0], axes, count}))
+                                       : builder.reshape(grid, {shape[0], count, axes});
+        const Value y = builder.sample(x, builder.slice(points, 2, axes - 1, axes, -1), sample);
+        shape[0] = y.shape[0];
+        shape.insert(1, y.shape[1]);
+        return Outputs{builder.reshape(y, shape)};
+    });
+}
 
 }  // namespace tessera::layers

@@ -23,6 +23,7 @@ Tensor compute(const op::Reduce& reduce, const Call& call);
 Tensor compute(const op::Normalize& normalize, const Call& call);
 Tensor compute(const op::Attention& attention, const Call& call);
 Tensor compute(const op::Resize& resize, const Call& call);
+Tensor compute(const op::Sample& sample, const Call& call);
 Tensor compute(const op::Pad& pad, const Call& call);
 
 /// A view where the strides allow one, else a copy.

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <cmath>
 
+#include "layer/cpu/taps.h"
 #include "layer/cpu/window_walk.h"
 
 namespace tessera::cpu {
@@ -29,24 +29,13 @@ struct Interpolation {
     std::vector<float> weights;
 
     Interpolation(op::Resize::Kind kind, op::Resize::Axis axis, int64_t inputs, int64_t outputs)
-        : count(kind == op::Resize::Kind::Nearest  ? 1
-                : kind == op::Resize::Kind::Linear ? 2
-                                                   : 4) {
+        : count(tap_count(kind)) {
         for (int64_t output = 0; output < outputs; output++) {
-            const float position = static_cast<float>(output) * axis.scale + axis.shift;
-            const float floor = std::floor(position);
-            for (int tap = count == 4 ? -1 : 0, taken = 0; taken < count; tap++, taken++) {
-                const float distance = std::fabs(position - floor - static_cast<float>(tap));
-                indices.push_back(std::clamp<int64_t>(static_cast<int64_t>(floor) + tap, 0, inputs - 1));
-                weights.push_back(count == 1 ? 1 : count == 2 ? 1 - distance : cubic_weight(distance));
+            for (const Tap& tap : taps_around(kind, static_cast<float>(output) * axis.scale + axis.shift)) {
+                indices.push_back(std::clamp<int64_t>(tap.index, 0, inputs - 1));
+                weights.push_back(tap.weight);
             }
         }
-    }
-
-    /// Keys' cubic convolution kernel, with a = -0.75.
-    static float cubic_weight(float d) {
-        constexpr float kA = -0.75F;
-        return d <= 1 ? ((kA + 2) * d - (kA + 3)) * d * d + 1 : kA * (((d - 5) * d + 8) * d - 4);
     }
 };
 

@@ -19,6 +19,7 @@ void lower(const op::Pool& operation, Lowering& lowering);
 void lower(const op::Reduce& operation, Lowering& lowering);
 void lower(const op::Normalize& operation, Lowering& lowering);
 void lower(const op::Resize& operation, Lowering& lowering);
+void lower(const op::Sample& operation, Lowering& lowering);
 void lower(const op::Pad& operation, Lowering& lowering);
 
 }  // namespace tessera

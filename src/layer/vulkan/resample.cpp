@@ -10,8 +10,7 @@ void lower(const op::Resize& operation, Lowering& lowering) {
     DispatchBuilder kernel = lowering.begin("resize.comp", lowering.plain_threads());
     bind_image(kernel, x);
     lowering.bind_result(kernel, nullptr, pixel_axes(4), {1});
-    using Kind = op::Resize::Kind;
-    kernel.constant("TAPS", operation.kind == Kind::Nearest ? 1 : operation.kind == Kind::Linear ? 2 : 4);
+    kernel.constant("TAPS", op::tap_count(operation.kind));
     kernel.argument("INPUT_Y", x.shape[2]);
     kernel.argument("INPUT_X", x.shape[3]);
     kernel.divisor("OUTPUT_Y", shape[2]);

@@ -1,0 +1,163 @@
+#include <array>
+#include <cmath>
+
+#include "layer/factories.h"
+
+namespace tessera::layers {
+namespace {
+
+using Kind = op::Resize::Kind;
+using Border = op::Sample::Border;
+using Combine = op::Sample::Combine;
+
+/// Along one axis, where each bin's samples start, how far apart they are and how many. Each is [n, bins or 1].
+using Lattice = std::array<Value, 3>;
+
+/// One axis of a region that is cut into equal bins.
+struct Bins {
+    Builder& builder;
+    Value indices;  ///< 0, 1, ... for the bins
+    float extent;   ///< of the input
+    Value low, high;
+
+    Value size(float least) const {
+        return builder.map(Op::div, {builder.map(Op::max, {builder.map(Op::sub, {high, low}), least}),
+                                     static_cast<float>(indices.shape[1])});
+    }
+    Value start(const Value& size) const { return builder.map(Op::fma, {indices, size, low}); }
+    Value clamp(const Value& position) const { return builder.map(Op::clamp, {position, 0.F, extent}); }
+
+    /// These take a number that is whole but for rounding as whole, so that every device finds the same bins.
+    Value floor(const Value& x) const { return builder.map(Op::floor, {affine(builder, x, 1, kRounding)}); }
+    Value ceil(const Value& x) const { return builder.map(Op::ceil, {affine(builder, x, 1, -kRounding)}); }
+
+    /// Every element that a bin touches.
+    Lattice elements(float least_size) const {
+        const Value bin = size(least_size);
+        const Value from = start(bin);
+        const Value first = clamp(floor(from));
+        const Value end = clamp(ceil(builder.map(Op::add, {from, bin})));
+        return {first, builder.map(Op::greater, {bin, 0.F}), builder.map(Op::sub, {end, first})};
+    }
+
+    /// `count` samples, each in the middle of an equal part of its bin.
+    Lattice spread(const Value& from, const Value& bin, const Value& count) const {
+        const Value step = builder.map(Op::div, {bin, builder.map(Op::max, {count, 1.F})});
+        return {builder.map(Op::fma, {step, 0.5F, from}), step, count};
+    }
+
+    static constexpr float kRounding = 2e-4F;
+};
+
+/// A layer that pools one region, (left, top, right, bottom) in its second input, to a fixed size.
+class RegionLayer final : public Layer {
+public:
+    struct Method {
+        Kind kind;
+        Border border;
+        Combine combine;
+        std::function<Lattice(Bins)> lattice;
+        /// If set, the input has this many channels for each bin, and each bin reads its own.
+        int channels_per_bin = 0;
+    };
+
+    RegionLayer(const LayerDeclaration& layer, int default_bins, Method method)
+        : bins_{positive(layer.params, 1, default_bins), positive(layer.params, 0, default_bins)},
+          method_(std::move(method)) {
+        check_counts(layer, 2);
+        check_shape(bins_);
+    }
+
+    Outputs expand(Builder& builder, Inputs inputs) const override {
+        const int64_t batch = std::max(inputs[0].shape[0], inputs[1].shape[0]);
+        Value x = with_batch(builder, with_dims(builder, inputs[0], 3), batch);
+        builder.keep_full_precision();
+        const Value points = lattices(builder, with_batch(builder, flatten(builder, inputs[1]), batch), x.shape);
+        const op::Sample sample{method_.kind, method_.border, method_.combine, {{}, {}}};
+        if (method_.channels_per_bin == 0)
+            return {builder.reshape(builder.sample(x, points, sample), {batch, x.shape[1], bins_[0], bins_[1]})};
+
+        const int64_t count = volume(bins_);
+        const int64_t channels = method_.channels_per_bin;
+        require(x.shape[1] == channels * count, "expected ", channels * count, " channels, found ", x.shape[1]);
+        x = swap_axes(builder, builder.reshape(x, {batch, channels, count, x.shape[2], x.shape[3]}), 1, 2);
+        x = builder.reshape(x, {batch * count, channels, x.shape[3], x.shape[4]});
+        const Value y = builder.sample(x, builder.reshape(points, {batch * count, 1, points.shape[2]}), sample);
+        return {builder.permute(builder.reshape(y, {batch, bins_[0], bins_[1], channels}), {0, 3, 1, 2})};
+    }
+
+private:
+    Value lattices(Builder& builder, const Value& region, const Dims& input) const {
+        const int64_t batch = region.shape[0];
+        std::vector<Value> numbers;
+        for (const int axis : {0, 1}) {
+            const Value indices = builder.constant(constants_.counting(bins_[axis]).reshaped({1, bins_[axis]}));
+            const Bins bins{builder, indices, static_cast<float>(input[2 + axis]),
+                            builder.slice(region, 1, 1 - axis, 1), builder.slice(region, 1, 3 - axis, 1)};
+            for (const Value& number : method_.lattice(bins)) {
+                Dims shape{batch, 1, 1, 1};
+                shape[1 + axis] = number.shape[1];
+                numbers.push_back(builder.broadcast(builder.reshape(number, shape), {batch, bins_[0], bins_[1], 1}));
+            }
+        }
+        return builder.reshape(builder.concat(numbers, 3), {batch, volume(bins_), std::ssize(numbers)});
+    }
+
+    Dims bins_;
+    Method method_;
+    ConstantCache constants_;
+};
+
+}  // namespace
+
+LayerPtr make_roi_pooling(const LayerDeclaration& layer) {
+    const auto lattice = [scale = layer.params.get_float(2, 1)](Bins bins) {
+        Builder& builder = bins.builder;
+        bins.low = builder.map(Op::round_away, {affine(builder, bins.low, scale)});
+        bins.high = affine(builder, builder.map(Op::round_away, {affine(builder, bins.high, scale)}), 1, 1);
+        return bins.elements(1);
+    };
+    return std::make_unique<RegionLayer>(layer, 0,
+                                         RegionLayer::Method{Kind::Nearest, Border::Clamp, Combine::Max, lattice});
+}
+
+LayerPtr make_psroi_pooling(const LayerDeclaration& layer) {
+    const auto lattice = [scale = layer.params.get_float(2, 0.0625F)](Bins bins) {
+        Builder& builder = bins.builder;
+        bins.low = affine(builder, builder.map(Op::round_away, {bins.low}), scale);
+        bins.high = affine(builder, builder.map(Op::round_away, {affine(builder, bins.high, 1, 1)}), scale);
+        return bins.elements(0.1F);
+    };
+    const RegionLayer::Method method{Kind::Nearest, Border::Clamp, Combine::Mean, lattice, positive(layer.params, 3)};
+    return std::make_unique<RegionLayer>(layer, 7, method);
+}
+
+LayerPtr make_roi_align(const LayerDeclaration& layer) {
+    const float scale = layer.params.get_float(2, 1);
+    const auto given_count = static_cast<float>(int_in(layer.params, 3, 0, {-1, op::Sample::kMaxCount}));
+    const bool is_aligned = flag(layer.params, 4);
+    // Version 0 cuts each bin to the input, and version 1, Detectron2's, lets samples fall outside.
+    const bool cuts_bins = int_in(layer.params, 5, 0, {0, 1}) == 0;
+    const auto lattice = [=](Bins bins) {
+        Builder& builder = bins.builder;
+        for (Value* edge : {&bins.low, &bins.high}) *edge = affine(builder, *edge, scale, is_aligned ? -0.5F : 0);
+        const Value bin = bins.size(is_aligned ? -INFINITY : 1);
+        Value from = bins.start(bin);
+        Value covered = bin;
+        if (cuts_bins) {
+            const Value to = bins.clamp(builder.map(Op::add, {from, bin}));
+            from = bins.clamp(from);
+            covered = builder.map(Op::sub, {to, from});
+        }
+        const Value count =
+            given_count <= 0
+                ? builder.map(Op::min, {bins.ceil(covered), float{op::Sample::kMaxCount}})
+                : affine(builder, builder.map(Op::greater, {covered, cuts_bins ? 0 : -INFINITY}), given_count);
+        return bins.spread(from, bin, count);
+    };
+    const RegionLayer::Method method{Kind::Linear, cuts_bins ? Border::Clamp : Border::NarrowClamp, Combine::Mean,
+                                     lattice};
+    return std::make_unique<RegionLayer>(layer, 0, method);
+}
+
+}  // namespace tessera::layers

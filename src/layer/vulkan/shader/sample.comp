@@ -1,0 +1,85 @@
+#version 450
+// Interpolates an input of AXES spatial axes at given points, or combines a lattice of such samples.
+
+#include "lib/common.glsl"
+#include "lib/epilogue.glsl"
+#include "lib/items.glsl"
+#include "lib/taps.glsl"
+#define TENSOR x
+#include "lib/tensor.glsl"
+#define TENSOR points
+#include "lib/tensor.glsl"
+
+// op::Sample's enumerations.
+const int kZero = 0;
+const int kNarrowClamp = 2;
+const int kMirrorCentre = 3;
+const int kMirrorEdge = 4;
+const int kNone = 0;
+const int kMean = 1;
+const int kMax = 2;
+
+// Far outside any input, and still exact in an integer.
+const float kFarthest = 16777216;
+
+ivec3 source_index(ivec3 index, ivec3 extent) {
+    if (BORDER != kMirrorCentre && BORDER != kMirrorEdge) return clamp(index, ivec3(0), extent - 1);
+    const int repeated = BORDER == kMirrorEdge ? 1 : 0;
+    const ivec3 period = max(2 * (extent - 1 + repeated), 1);
+    const ivec3 phase = max(index, -index - repeated) % period;
+    return min(phase, period - repeated - phase);
+}
+
+vec4 sample_at(uint item, vec3 point, uint col) {
+    const ivec3 extent = ivec3(INPUT_X, INPUT_Y, INPUT_Z);
+    precise vec3 position = point * vec3(SCALE_X, SCALE_Y, SCALE_Z) + vec3(SHIFT_X, SHIFT_Y, SHIFT_Z);
+    position = mix(vec3(-kFarthest), min(position, kFarthest), greaterThan(position, vec3(-kFarthest)));
+    if (BORDER == kNarrowClamp && position != clamp(position, vec3(-1), vec3(extent))) return vec4(0);
+    if (TAPS == 1) position += 0.5;
+
+    const ivec3 taps = ivec3(TAPS, AXES > 1 ? TAPS : 1, AXES > 2 ? TAPS : 1);
+    const ivec3 first = ivec3(floor(position)) - (taps - 1) / 2;
+    const vec4 weights_x = tap_weights(fract(position.x));
+    const vec4 weights_y = tap_weights(fract(position.y));
+    const vec4 weights_z = tap_weights(fract(position.z));
+    vec4 sum = vec4(0);
+    for (int k = 0; k < taps.z; k++) {
+        for (int j = 0; j < taps.y; j++) {
+            [[unroll]] for (int i = 0; i < taps.x; i++) {
+                const ivec3 index = first + ivec3(i, j, k);
+                const uvec3 at = uvec3(source_index(index, extent));
+                const vec4 value = x_load(x_item(item) + x_z(at.z) + x_y(at.y) + x_x(at.x), col, COLS);
+                if (BORDER != kZero || ivec3(at) == index) sum += weights_x[i] * weights_y[j] * weights_z[k] * value;
+            }
+        }
+    }
+    return sum;
+}
+
+void main() {
+    uint row, col;
+    if (!claim_item(row, col)) return;
+    const uint item = POINTS_DIVIDE(row);
+
+    vec3 start = vec3(0);
+    vec3 step = vec3(0);
+    uvec3 count = uvec3(1);
+    [[unroll]] for (uint i = 0; i < AXES; i++) {
+        const uint number = (AXES - 1 - i) * (COMBINE == kNone ? 1 : 3);
+        start[i] = points_load1(points_row(row), number);
+        if (COMBINE != kNone) {
+            step[i] = points_load1(points_row(row), number + 1);
+            const float wanted = points_load1(points_row(row), number + 2);
+            count[i] = wanted > 0 ? uint(min(wanted, MAX_COUNT)) : 0;
+        }
+    }
+
+    const uint total = count.x * count.y * count.z;
+    vec4 result = vec4(0);
+    for (uint i = 0; i < total; i++) {
+        const vec3 at = vec3(i % count.x, i / count.x % count.y, i / count.x / count.y);
+        const vec4 value = sample_at(item, COMBINE == kNone ? start : start + at * step, col);
+        result = i == 0 ? value : COMBINE == kMax ? max(result, value) : result + value;
+    }
+    finish(row, col, COLS, COMBINE == kMean ? result / float(max(total, 1u)) : result);
+}

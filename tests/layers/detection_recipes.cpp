@@ -1,0 +1,87 @@
+// Prior boxes and the layers that finish on the host.
+
+#include "layers/recipes.h"
+
+namespace tessera::test {
+namespace {
+
+void prior_box(Draft& d) {
+    d.input({2, d.extent(), d.extent()});
+    const int form = d.between(0, 2);
+    const bool is_mxnet = form == 0;
+    if (form == 1) d.input({3, d.between(30, 60), d.between(30, 60)});
+    for (const int id : {9, 10}) d.set(id, form == 2 ? d.between(30, 60) : kUnset);
+    d.set_reals(0, is_mxnet ? std::vector{0.2F, 0.4F} : std::vector{8.F, 12.F});
+    if (!is_mxnet && d.coin() != 0) d.set_reals(1, {12, 20});
+    d.set_reals(2, d.pick<std::vector<float>>({{1}, {1, 2, 0.3F}}));
+    for (const int id : {3, 4, 5, 6, 13}) d.set_real(id, d.real(0.1F, 0.5F));
+    for (const int id : {7, 8, 14, 15}) d.set_coin(id);
+    for (const int id : {11, 12}) d.set_real(id, d.coin() != 0 ? kUnset : is_mxnet ? 0.1F : 4);
+}
+
+void as_detector(Draft& d) {
+    d.jumps = true;
+    d.is_list = true;
+    d.takes_batches = false;
+}
+
+void detection_output(Draft& d) {
+    const bool is_mxnet = d.one_in(3);
+    const int64_t priors = d.between(5, 60);
+    const int64_t classes = d.between(2, 6);
+    d.set(0, is_mxnet ? kUnset : classes);
+    d.set_real(1, d.real(0.05F, 0.5F));
+    d.set_between(2, 3, 30);
+    d.set_between(3, 3, 60);
+    d.set_real(4, d.real(0.2F, 0.4F));
+    d.input({4 * priors});
+    // The wheel leaves a box undefined if the background's score and the threshold sum past 1.
+    d.input(is_mxnet ? Dims{classes, priors} : Dims{classes * priors}, 0, 0.55F);
+    d.input(is_mxnet ? Dims{priors, 4} : Dims{2, 4 * priors}, 0, 1);
+    as_detector(d);
+}
+
+auto yolo(bool is_v3) {
+    return [=](Draft& d) {
+        const int64_t classes = d.set_between(0, 1, 9);
+        const int64_t anchors = d.set_between(1, 1, 3);
+        d.set_real(2, d.real(0.1F, 0.4F));
+        d.set_real(3, d.real(0.1F, 0.7F));
+        std::vector<float> sizes(12);
+        for (float& size : sizes) size = d.real(1, 4) * (is_v3 ? 16.F : 1.F);
+        d.set_reals(4, sizes);
+        if (is_v3) {
+            d.set_reals(5, {3, 4, 5, 0, 1, 2});
+            d.set_reals(6, {32, 16.8F});
+        }
+        for (int heads = d.between(1, 2); heads > 0; heads--)
+            d.input({anchors * (classes + 5), d.extent(), d.extent()});
+        as_detector(d);
+    };
+}
+
+void proposal(Draft& d) {
+    const Dims scores = d.input({18, d.between(2, 6), d.between(2, 6)}, 0, 1);
+    d.input({36, scores[1], scores[2]}, -0.3F, 0.3F);
+    d.input({3}, 60, 100);
+    d.set_between(0, 8, 16);
+    d.set_between(1, 2, 6);
+    d.set_between(2, 20, 200);
+    d.set_between(3, 5, 50);
+    d.set_real(4, d.real(0.3F, 0.8F));
+    d.set(5, 0);
+    d.outputs = d.between(1, 2);
+    as_detector(d);
+}
+
+}  // namespace
+
+std::vector<Recipe> detection_recipes() {
+    return {{"DetectionOutput", detection_output},
+            {"PriorBox", prior_box},
+            {"Proposal", proposal},
+            {"YoloDetectionOutput", yolo(false)},
+            {"Yolov3DetectionOutput", yolo(true)}};
+}
+
+}  // namespace tessera::test
