@@ -105,10 +105,21 @@ Tensor BinReader::from_table(const Dims& shape, uint32_t tag) {
     });
 }
 
+Tensor BinReader::untagged_bytes(const Dims& shape, uint32_t first_word) {
+    const int64_t count = volume(shape);
+    const auto head = std::bit_cast<std::array<int8_t, 4>>(first_word);
+    const auto* rest = count > 4 ? reinterpret_cast<const int8_t*>(next_bytes(count - 4)) : nullptr;
+    Tensor tensor = Tensor::allocate(shape);
+    float* const next = std::copy_n(head.begin(), std::min<int64_t>(count, 4), tensor.data.get());
+    std::copy_n(rest, std::max<int64_t>(count - 4, 0), next);
+    return tensor;
+}
+
 Tensor BinReader::tagged(const Dims& shape, Role role) {
     check_shape(shape);
     const auto tag = load<uint32_t>(next_bytes(4));
-    last_was_int8_ = tag == kInt8;
+    last_was_int8_ = tag == kInt8 || role == Role::Packed;
+    if (role == Role::Packed && tag != kInt8) return untagged_bytes(shape, tag);
     switch (tag) {
         case kFloat32:
         case kFloat32Too: return raw(shape, role);

@@ -23,6 +23,7 @@ private:
     /// The next `size` bytes and their padding, valid until the next call.
     const unsigned char* next_bytes(uint64_t size);
     void require_bytes(uint64_t size, uint64_t available) const;
+    Tensor untagged_bytes(const Dims& shape, uint32_t first_word);
     Tensor from_table(const Dims& shape, uint32_t tag);
 
     ByteSource& source_;

@@ -8,7 +8,7 @@
 namespace tessera {
 
 Tensor RandomWeights::tagged(const Dims& shape, Role role) {
-    last_was_int8_ = role == Role::Int8;
+    last_was_int8_ = role == Role::Int8 || role == Role::Packed;
     if (!last_was_int8_) return raw(shape, role);
     Tensor tensor = uniform(shape, 0, 127);
     for (float& value : std::span(tensor.data.get(), tensor.size())) value = std::round(value);
@@ -45,7 +45,7 @@ Tensor WeightWriter::write(const Tensor& values) {
 Tensor WeightWriter::tagged(const Dims& shape, Role role) {
     Tensor values = weights_.tagged(shape, role).dense();
     const uint32_t tag = last_was_int8() ? kInt8Tag : 0;
-    write(&tag, sizeof tag);
+    if (role != Role::Packed) write(&tag, sizeof tag);
     if (!last_was_int8()) return write(values);
     std::vector<int8_t> bytes(round_up(values.size(), 4));
     std::copy_n(values.data.get(), values.size(), bytes.begin());

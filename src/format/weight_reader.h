@@ -14,6 +14,7 @@ public:
     enum class Role {
         Matrix,    ///< the first axis is the outputs, and the others are summed over
         Int8,      ///< a matrix that is normally stored as int8
+        Packed,    ///< the bytes of weight blocks, which only older files start with a tag
         Offset,    ///< near 0: biases, means
         Positive,  ///< near 1: scales, variances
     };

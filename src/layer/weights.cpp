@@ -69,7 +69,9 @@ void WeightMatrix::read(WeightReader& weights, int64_t outputs, int64_t depth, c
     depth_ = depth;
     const bool has_blocks = format.block_bits > 0;
     values_ = weights.tagged({outputs, has_blocks ? ceil_div(depth * format.block_bits, 8) : depth},
-                             format.int8 || has_blocks ? Role::Int8 : Role::Matrix);
+                             has_blocks    ? Role::Packed
+                             : format.int8 ? Role::Int8
+                                           : Role::Matrix);
     holds_integers_ = weights.last_was_int8();
     require(holds_integers_ || !has_blocks, "expected packed blocks of weights, found floats");
     require(!holds_integers_ || has_blocks || format.int8,
