@@ -129,13 +129,14 @@ private:
     Tensor scale_;
 };
 
-/// The sum of squares over the channels within `reach` of each, as one pass over shifted views.
-Value channel_energy(Builder& builder, const Value& x, int64_t reach) {
-    reach = std::min(reach, x.shape[1] - 1);
-    const Value padded = pad_axis(builder, x, 1, reach, reach);
+/// The sum of squares over a window of channels, as one pass over shifted views.
+Value channel_energy(Builder& builder, const Value& x, int size) {
+    const int64_t before = std::min<int64_t>(size / 2, x.shape[1] - 1);
+    const int64_t after = std::min<int64_t>((size - 1) / 2, x.shape[1] - 1);
+    const Value padded = pad_axis(builder, x, 1, before, after);
     Value sum = builder.map(Op::square, {x});
-    for (int64_t start = 0; start <= 2 * reach; start++) {
-        if (start == reach) continue;
+    for (int64_t start = 0; start <= before + after; start++) {
+        if (start == before) continue;
         const Value neighbour = builder.slice(padded, 1, start, x.shape[1]);
         sum = builder.map(Op::fma, {neighbour, neighbour, sum});
     }
@@ -175,8 +176,7 @@ LayerPtr make_lrn(const LayerDeclaration& layer) {
     const float bias = layer.params.get_float(4, 1);
     return unary_layer(layer, [=](Builder& builder, const Value& input) {
         const Value x = with_dims(builder, input, 3);
-        const Value energy =
-            within_channel ? mean_window_energy(builder, x, size) : channel_energy(builder, x, size / 2);
+        const Value energy = within_channel ? mean_window_energy(builder, x, size) : channel_energy(builder, x, size);
         const Value factor = builder.map(Op::pow, {affine(builder, energy, alpha, bias), -beta});
         return builder.reshape(builder.map(Op::mul, {x, factor}), input.shape);
     });
