@@ -37,7 +37,8 @@ void detection_output(Draft& d) {
     d.input({4 * priors});
     // The wheel leaves a box undefined if the background's score and the threshold sum past 1.
     d.input(is_mxnet ? Dims{classes, priors} : Dims{classes * priors}, 0, 0.55F);
-    d.input(is_mxnet ? Dims{priors, 4} : Dims{2, 4 * priors}, 0, 1);
+    d.input(is_mxnet ? Dims{priors, 4} : Dims{2, 4 * priors}, 0, 0.5F);
+    d.inputs.back().adjust = [](int64_t i, float corner) { return i % 4 < 2 ? corner : corner + 0.5F; };
     as_detector(d);
 }
 
@@ -45,17 +46,20 @@ auto yolo(bool is_v3) {
     return [=](Draft& d) {
         const int64_t classes = d.set_between(0, 1, 9);
         const int64_t anchors = d.set_between(1, 1, 3);
-        d.set_real(2, d.real(0.1F, 0.4F));
+        // Version 2 always finds something here, since the wheel would otherwise return its input.
+        d.set_real(2, is_v3 ? d.real(0.1F, 0.4F) : 0.25F / static_cast<float>(classes));
         d.set_real(3, d.real(0.1F, 0.7F));
         std::vector<float> sizes(12);
         for (float& size : sizes) size = d.real(1, 4) * (is_v3 ? 16.F : 1.F);
         d.set_reals(4, sizes);
+        const int heads = d.between(1, 2);
         if (is_v3) {
-            d.set_reals(5, {3, 4, 5, 0, 1, 2});
-            d.set_reals(6, {32, 16.8F});
+            std::vector<float> mask(heads * anchors);
+            for (float& anchor : mask) anchor = static_cast<float>(d.between(0, 5));
+            d.set_reals(5, mask);
+            d.set_reals(6, heads == 1 ? std::vector{32.F} : std::vector{32.F, 16.8F});
         }
-        for (int heads = d.between(1, 2); heads > 0; heads--)
-            d.input({anchors * (classes + 5), d.extent(), d.extent()});
+        for (int head = 0; head < heads; head++) d.input({anchors * (classes + 5), d.extent(), d.extent()});
         as_detector(d);
     };
 }

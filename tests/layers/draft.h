@@ -35,6 +35,8 @@ public:
         Dims shape;  ///< empty for an input that stays unfed
         float low = -1, high = 1;
         bool is_int32 = false;
+        /// Changes each random value, given its row-major position.
+        std::function<float(int64_t, float)> adjust;
     };
     /// Thrown by `blob` if the layer cannot follow the one before it.
     struct Unfit {};

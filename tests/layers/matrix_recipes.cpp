@@ -1,6 +1,7 @@
 // Matrix products, attention and recurrent layers.
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -10,7 +11,16 @@ namespace tessera::test {
 namespace {
 
 void maybe_int8(Draft& d, int id) { d.quantises = d.set(id, d.one_in(4) ? 2 : 0) != 0; }
-void draw_blocks(Draft& d) { d.set(18, d.pick({400, 600, 800}) + 10 * d.coin() + d.between(0, 2)); }
+
+/// With 8-bit blocks the wheel also rounds the activations, which only -1, 0 and 1 come through unchanged.
+void draw_blocks(Draft& d, bool is_one_product) {
+    const int bits = d.pick({4, 6, 8});
+    const int input_scales = d.coin();
+    d.set(18, 100 * bits + 10 * input_scales + d.between(0, 2));
+    if (bits < 8) return;
+    d.has_oracle = is_one_product && input_scales == 0;
+    if (d.has_oracle) d.inputs[0].adjust = [](int64_t, float value) { return std::round(value); };
+}
 
 void inner_product(Draft& d) {
     const Dims shape = d.blob();
@@ -41,7 +51,7 @@ void gemm(Draft& d) {
     } else if (d.coin() != 0) {
         d.input(d.pick<Dims>({{1}, {m}, {n}, {m, 1}, {1, n}, {m, n}}));
     }
-    if (has_blocks) return draw_blocks(d);
+    if (has_blocks) return draw_blocks(d, true);
     d.set_coin(11);
     d.set_coin(14);
     maybe_int8(d, 18);
@@ -90,6 +100,8 @@ void mask_and_caches(Draft& d, int64_t heads, int64_t queries, int64_t keys, boo
     if (d.set_coin(5)) d.input(d.coin() != 0 ? Dims{queries, total} : Dims{heads, queries, total});
     for (int i = 0; i < 2 && has_cache; i++) d.input(past > 0 ? cache(i, past) : Dims{});
     d.outputs = has_cache ? 3 : 1;
+    // The wheel's caches have a layout of its own.
+    d.has_oracle &= !has_cache;
 }
 
 void sdpa(Draft& d) {
@@ -117,7 +129,7 @@ void multi_head_attention(Draft& d) {
     }
     if (d.coin() != 0) d.set_real(6, 0.4F);
     if (d.one_in(4)) {
-        draw_blocks(d);
+        draw_blocks(d, false);
     } else {
         maybe_int8(d, 18);
     }

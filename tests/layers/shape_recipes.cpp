@@ -97,6 +97,8 @@ void slice(Draft& d) {
     sizes[0] = d.coin() != 0 ? kUnset : d.between(1, extent - d.outputs + 1);
     std::vector<int> cuts;
     for (int i = 1; i < d.outputs; i++) cuts.push_back(i * extent / d.outputs - d.coin() * extent);
+    // The wheel loses its place if the pieces leave a part of the axis over.
+    d.has_oracle = d.outputs > 1 || sizes[0] == kUnset;
     if (cuts.empty() || d.coin() != 0) return d.set_list(0, sizes);
     d.set_list(2, cuts);
 }
@@ -188,7 +190,8 @@ std::vector<Recipe> shape_recipes() {
         {"Packing",
          [](Draft& d) {
              d.blob();
-             d.set(0, d.pick({1, 4}));
+             // The wheel is run without packed layouts, and then cannot hand one back.
+             d.has_oracle = d.set(0, d.pick({1, 4})) == 1;
          }},
         {"Split",
          [](Draft& d) {

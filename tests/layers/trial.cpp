@@ -22,7 +22,9 @@ Tensor draw_values(const Draft::Input& input, Draft& draft, int batch) {
     Dims shape = input.shape;
     shape.insert(0, batch);
     Tensor values = random_tensor(shape, draft.seed(), input.low, input.high);
+    int64_t position = 0;
     for (float& value : std::span(values.data.get(), values.size())) {
+        if (input.adjust) value = input.adjust(position++, value);
         if (input.is_int32) {
             value = std::bit_cast<float>(static_cast<int32_t>(value));
         } else if (draft.jumps && !draft.is_list) {

@@ -26,7 +26,7 @@ def save(path, mat):
 def run(folder):
     net = ncnn.Net()
     net.opt.num_threads = 1
-    for option in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_storage", "vulkan_compute"):
+    for option in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_storage", "packing_layout", "vulkan_compute"):
         setattr(net.opt, f"use_{option}", False)
     if net.load_param(str(folder / "model.param")) or net.load_model(str(folder / "model.bin")):
         return

@@ -1,6 +1,7 @@
 // Convolutions, pooling and resampling.
 
 #include <algorithm>
+#include <array>
 
 #include "layers/recipes.h"
 
@@ -44,6 +45,7 @@ auto convolution(int axes, bool grouped, bool transposed) {
     return [=](Draft& d) {
         const Dims shape = d.blob(axes + 1, axes + 1);
         const Window window(d, shape, axes, transposed ? Pads::Cutting : Pads::MayBeSame);
+        d.has_oracle = axes < 3 || window.same != -234;
         const int64_t groups = grouped ? d.set(7, d.coin() != 0 ? shape[0] : d.divisor_of(shape[0])) : 1;
         const int64_t outputs = d.set(0, grouped ? groups * d.pick({1, 1, 2, 4}) : d.extent());
         const bool has_bias = d.set_coin(5);
@@ -91,6 +93,7 @@ auto pooling(int axes) {
         d.set(4, form == 0 ? 1 : 0);
         d.set(7, form == 1 ? 1 : 0);
         const int mode = d.set_between(5, 0, 3);
+        d.has_oracle = axes < 3 || mode != 3;
         d.set(6, is_average ? d.coin() : 0);
         for (int i = 0; i < axes; i++) {
             const int64_t extent = shape[axes - i];
@@ -140,11 +143,22 @@ void grid_sample(Draft& d) {
 
 /// Sets the bins, and adds an input and a region in it.
 void region(Draft& d, int64_t channels_per_bin = 0) {
-    const int64_t bins = int64_t{d.set_between(0, 1, 4)} * d.set_between(1, 1, 4);
+    const std::array bins{d.set_between(0, 1, 4), d.set_between(1, 1, 4)};
     const float scale = d.set_real(2, d.pick({1.F, 0.5F, 0.25F}));
-    d.input({channels_per_bin > 0 ? channels_per_bin * bins : d.extent(), d.between(12, 15), d.between(12, 15)});
-    d.input({4}, 0, 11 / scale);
+    d.input({channels_per_bin > 0 ? channels_per_bin * bins[0] * bins[1] : d.extent(), d.between(12, 15),
+             d.between(12, 15)});
+    const std::array corner{d.between(-1, 4), d.between(-1, 4)};
+    const std::array size{d.between(0, 10), 2 * d.between(0, 5)};
+    d.input({4}, 0.2F, 0.4F);
+    d.inputs.back().adjust = [=](int64_t i, float fraction) {
+        return (static_cast<float>(corner[i % 2] + (i % 4 < 2 ? 0 : size[i % 2])) + fraction) / scale;
+    };
     d.jumps = true;
+    // The wheel divides inexactly, which may move an edge or a count that is a whole number.
+    for (const int axis : {0, 1}) {
+        const bool whole_edges = bins[axis] == 3 || (bins[axis] > 1 && size[axis] % 2 == 1);
+        d.has_oracle &= !whole_edges && (size[axis] > 1 || bins[axis] > 1);
+    }
 }
 
 void spectrogram_window(Draft& d, int size) {

@@ -5,9 +5,9 @@
 #include "lib/epilogue.glsl"
 #include "lib/items.glsl"
 #include "lib/taps.glsl"
-#define TENSOR x
+#define TENSOR x_TRAITS
 #include "lib/tensor.glsl"
-#define TENSOR points
+#define TENSOR points_TRAITS
 #include "lib/tensor.glsl"
 
 // op::Sample's enumerations.
