@@ -10,6 +10,7 @@ option(NCNN_INSTALL_SDK "Install the library, its headers and its CMake package"
 option(NCNN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 set(TESSERA_SANITIZE "" CACHE STRING "What to build with -fsanitize, such as address,undefined")
 option(TESSERA_BUILD_PROGRAMS "Build the tessera tool, the benchmarks and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TESSERA_BUILD_PYTHON "Build the Python package" ${TESSERA_BUILD_PROGRAMS})
 
 # The environment that ./dev makes.
 if(EXISTS ${PROJECT_SOURCE_DIR}/.env/conda-meta AND NOT CMAKE_CROSSCOMPILING)
@@ -50,6 +51,9 @@ add_subdirectory(src)
 if(TESSERA_BUILD_PROGRAMS)
     add_subdirectory(tools)
     add_subdirectory(benchmark)
+endif()
+if(TESSERA_BUILD_PYTHON)
+    add_subdirectory(python)
 endif()
 
 if(NCNN_BUILD_TESTS)

@@ -22,6 +22,8 @@ dependencies:
   - clang-22  # the built-in headers that clang-tidy needs, and libFuzzer
   - python=3.12
   - numpy
+  - nanobind
+  - scikit-build-core
   - ruff
   - mypy
   - pytest

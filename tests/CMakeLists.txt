@@ -25,3 +25,17 @@ target_compile_definitions(layers_tests PRIVATE LAYER_TESTS_FOLDER="${CMAKE_CURR
 
 add_subdirectory(package)
 add_subdirectory(fuzz)
+
+# Folders of pytest files, which use the programs and the Python package as people do.
+if(TESSERA_BUILD_PROGRAMS AND TESSERA_BUILD_PYTHON)
+    find_package(Python REQUIRED COMPONENTS Interpreter)
+    file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+    list(TRANSFORM suites REPLACE "/.*" "")
+    list(REMOVE_DUPLICATES suites)
+    foreach(suite IN LISTS suites)
+        add_test(NAME ${suite}
+            COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${suite})
+        set_property(TEST ${suite} PROPERTY ENVIRONMENT_MODIFICATION
+            PATH=path_list_prepend:$<TARGET_FILE_DIR:tessera> PYTHONPATH=set:${PROJECT_BINARY_DIR}/python)
+    endforeach()
+endif()
