@@ -24,6 +24,9 @@ dependencies:
   - numpy
   - nanobind
   - scikit-build-core
+  - pillow
+  - pyyaml
+  - types-pyyaml
   - ruff
   - mypy
   - pytest
