@@ -10,7 +10,8 @@ list(REMOVE_DUPLICATES suites)
 
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(test_support PRIVATE TEST_CACHE_FOLDER="${PROJECT_BINARY_DIR}/cache")
+target_compile_definitions(test_support PRIVATE
+    TEST_CACHE_FOLDER="${PROJECT_BINARY_DIR}/cache" TEST_PROGRAM_FOLDER="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 target_link_libraries(test_support PUBLIC tessera_internal GTest::gmock PRIVATE SPIRV-Tools)
 
 foreach(suite IN LISTS suites)
@@ -22,6 +23,10 @@ foreach(suite IN LISTS suites)
     add_test(NAME ${suite} COMMAND ${suite}_tests)
 endforeach()
 target_compile_definitions(layers_tests PRIVATE LAYER_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/layers")
+
+find_package(VulkanHeaders CONFIG REQUIRED)
+target_link_libraries(gpu_tests PRIVATE Vulkan::Headers)
+target_compile_definitions(gpu_tests PRIVATE SHARED_FOLDER="${PROJECT_SOURCE_DIR}/../shared")
 
 add_subdirectory(package)
 add_subdirectory(fuzz)

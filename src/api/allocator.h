@@ -1,6 +1,7 @@
 #pragma once
 
 #include "platform.h"
+#include "vkallocator.h"
 
 /// `fastMalloc` aligns to this many bytes.
 #define NCNN_MALLOC_ALIGN 64

@@ -1,6 +1,8 @@
+#include "api/internal/command_state.h"
 #include "api/internal/guard.h"
 #include "api/internal/mat_tensor.h"
 #include "api/internal/net_state.h"
+#include "api/internal/vkmat_tensor.h"
 
 namespace ncnn {
 namespace {
@@ -12,9 +14,23 @@ int find_blob(Extractor::State& state, const char* name) {
     return state.session().model().blob(name);
 }
 
-void feed(Extractor::State& state, int blob, const Mat& value) {
+tessera::Tensor tensor_to_feed(Extractor::State& state, int /*blob*/, const Mat& value) {
+    return tessera::tensor_of(value, state.opt.use_bf16_storage);
+}
+
+tessera::Tensor tensor_to_feed(Extractor::State& state, int blob, const VkMat& value) {
+    if (value.empty()) {
+        tessera::Tensor old = state.session().fed(blob);
+        return old.resident ? tessera::Tensor{} : old;
+    }
+    state.gpu = value.allocator ? value.allocator->vkdev : get_gpu_device();
+    return tessera::tensor_of(value);
+}
+
+template <class AnyMat>
+void feed(Extractor::State& state, int blob, const AnyMat& value) {
     try {
-        state.session().feed(blob, tessera::tensor_of(value, state.opt.use_bf16_storage));
+        state.session().feed(blob, tensor_to_feed(state, blob, value));
     } catch (...) {
         // An app that ignores this failure must not get the last input's result.
         if (state.open_session) state.open_session->feed(blob, {});
@@ -24,14 +40,31 @@ void feed(Extractor::State& state, int blob, const Mat& value) {
 
 Mat fetch(Extractor::State& state, int blob) {
     Allocator* allocator = state.opt.blob_allocator;
-    return tessera::mat_of(state.session().extract(blob, tessera::mat_allocator(allocator)), allocator);
+    if (!state.gpu) return tessera::mat_of(state.session().extract(blob, tessera::mat_allocator(allocator)), allocator);
+    tessera::Stream stream(tessera::device_of(state.gpu));
+    return tessera::mat_of(stream.to_host(state.session().extract(blob, tessera::Tensor::allocate, &stream)),
+                           allocator);
+}
+
+template <class FindBlob>
+int fetch(const Extractor& extractor, const FindBlob& blob, VkMat& result, VkCompute& commands) {
+    result.release();
+    return commands.state().record([&](tessera::Stream& stream) {
+        Extractor::State& state = extractor.state();
+        state.gpu = commands.state().gpu;
+        Option opt = state.opt;
+        if (!opt.blob_vkallocator) opt.blob_vkallocator = state.gpu->acquire_blob_allocator();
+        result = vkmat_of(stream, state.session().extract(blob(), tessera::Tensor::allocate, &stream), opt, true);
+    });
 }
 
 }  // namespace
 
 Extractor::Extractor(const Net& net) : state_(new (std::nothrow) State{net.opt}) {
     try {
-        if (state_) state_->open_session.emplace(net.state().engine());
+        if (!state_) return;
+        state_->open_session.emplace(net.state().engine());
+        if (net.state().graph.has_vulkan_layers) state_->gpu = net.state().graph.gpu;
     } catch (...) {
         state_->failure = std::current_exception();
     }
@@ -68,6 +101,22 @@ int Extractor::extract(const char* blob_name, Mat& result, int /*type*/) {
 int Extractor::extract(int blob_index, Mat& result, int /*type*/) {
     result.release();
     return guarded([&] { result = fetch(state(), blob_index); });
+}
+
+int Extractor::input(const char* blob_name, const VkMat& value) {
+    return guarded([&] { feed(state(), find_blob(state(), blob_name), value); });
+}
+
+int Extractor::input(int blob_index, const VkMat& value) {
+    return guarded([&] { feed(state(), blob_index, value); });
+}
+
+int Extractor::extract(const char* blob_name, VkMat& result, VkCompute& commands) {
+    return fetch(*this, [&] { return find_blob(state(), blob_name); }, result, commands);
+}
+
+int Extractor::extract(int blob_index, VkMat& result, VkCompute& commands) {
+    return fetch(*this, [&] { return blob_index; }, result, commands);
 }
 
 void Extractor::clear() {

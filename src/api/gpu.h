@@ -139,9 +139,26 @@ public:
     bool is_valid() const;
     /// How much of the GPU's memory this process can expect to get, in MiB.
     uint32_t get_heap_budget() const;
+
+    // Allocators are thread-safe, so all callers get the same two, and need not give them back.
+    VkAllocator* acquire_blob_allocator() const { return &blob_allocator_; }
+    VkAllocator* acquire_staging_allocator() const { return &staging_allocator_; }
+    void reclaim_blob_allocator(VkAllocator* /*allocator*/) const {}
+    void reclaim_staging_allocator(VkAllocator* /*allocator*/) const {}
+
+private:
+    mutable VkBlobAllocator blob_allocator_{this};
+    mutable VkStagingAllocator staging_allocator_{this};
 };
 
 /// Null if there is no such GPU, or it cannot be opened. Valid until the process ends.
 NCNN_EXPORT VulkanDevice* get_gpu_device(int device_index = get_default_gpu_index());
+
+/// Compiles a GLSL compute shader in ncnn's dialect, with the features that both `opt` and its GPU have. The source
+/// ends after `size` bytes or at a zero byte. Returns 0 or an `ErrorCode`.
+NCNN_EXPORT int compile_spirv_module(const char* source, int size, const Option& opt, std::vector<uint32_t>& spirv);
+inline int compile_spirv_module(const char* source, const Option& opt, std::vector<uint32_t>& spirv) {
+    return compile_spirv_module(source, source ? static_cast<int>(strlen(source)) : 0, opt, spirv);
+}
 
 }  // namespace ncnn

@@ -18,4 +18,7 @@ inline std::shared_ptr<Device> device_of(const ncnn::VulkanDevice* device) {
     return device_of(*device);
 }
 
+/// Whether VkMats hold fp16 numbers.
+inline bool stores_halves(const ncnn::Option& opt) { return opt.use_fp16_storage || opt.use_fp16_packed; }
+
 }  // namespace tessera

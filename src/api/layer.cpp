@@ -46,13 +46,18 @@ int Layer::forward_inplace(Mat& /*blob*/, const Option& /*opt*/) const {
     return missing("forward_inplace for one Mat");
 }
 
-int Layer::forward(const std::vector<VkMat>& /*inputs*/, std::vector<VkMat>& /*outputs*/, VkCompute& /*commands*/,
-                   const Option& /*opt*/) const {
-    return missing("forward for several VkMats");
+int Layer::forward(const std::vector<VkMat>& inputs, std::vector<VkMat>& outputs, VkCompute& commands,
+                   const Option& opt) const {
+    if (!support_inplace) return missing("forward for several VkMats");
+    outputs.assign(inputs.size(), {});
+    for (size_t i = 0; i < inputs.size(); i++) commands.record_clone(inputs[i], outputs[i], opt);
+    return forward_inplace(outputs, commands, opt);
 }
 
-int Layer::forward(const VkMat& /*input*/, VkMat& /*output*/, VkCompute& /*commands*/, const Option& /*opt*/) const {
-    return missing("forward for one VkMat");
+int Layer::forward(const VkMat& input, VkMat& output, VkCompute& commands, const Option& opt) const {
+    if (!support_inplace) return missing("forward for one VkMat");
+    commands.record_clone(input, output, opt);
+    return forward_inplace(output, commands, opt);
 }
 
 int Layer::forward_inplace(std::vector<VkMat>& /*blobs*/, VkCompute& /*commands*/, const Option& /*opt*/) const {

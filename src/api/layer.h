@@ -1,21 +1,19 @@
 #pragma once
 
+#include "command.h"
 #include "errors.h"
 #include "gpu.h"
 #include "mat.h"
 #include "modelbin.h"
 #include "option.h"
 #include "paramdict.h"
+#include "pipeline.h"
 
 namespace tessera {
 class BuiltinLayer;
 }
 
 namespace ncnn {
-
-class VkCompute;
-class VkMat;
-class VkTransfer;
 
 /// The base of an app's own layers, and what `create_layer` gives. Functions return 0 on success.
 /// A Net calls `load_param`, `load_model` and `create_pipeline` once, then `forward` from any number of threads.

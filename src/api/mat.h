@@ -6,6 +6,7 @@
 #include "option.h"
 #include "pixel.h"
 #include "platform.h"
+#include "vkmat.h"
 
 namespace ncnn {
 

@@ -118,6 +118,15 @@ public:
     int extract(const char* blob_name, Mat& result, int type = 0);
     int extract(int blob_index, Mat& result, int type = 0);
 
+    /// The same for blobs on the GPU, in fp16 or fp32 with any packing. An empty VkMat leaves a fed Mat in place.
+    int input(const char* blob_name, const VkMat& value);
+    int input(int blob_index, const VkMat& value);
+
+    /// Computes the blob after what `commands` holds, and may submit that. `result` is as from
+    /// `VkCompute::record_upload`, and is ready for later commands. A failure also fails `submit_and_wait`.
+    int extract(const char* blob_name, VkMat& result, VkCompute& commands);
+    int extract(int blob_index, VkMat& result, VkCompute& commands);
+
     /// Drops the inputs and results.
     void clear();
 

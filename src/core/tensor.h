@@ -6,16 +6,20 @@
 
 namespace tessera {
 
+struct DeviceTensor;
+
 /// A strided view of fp32 values in host memory. Copies share the memory and keep it alive.
 struct Tensor {
     std::shared_ptr<float> data;  ///< the element at index zero of every axis
     Dims shape;
     Dims strides;  ///< in elements; may be zero (broadcast) or negative (flipped)
+    /// Set in place of `data` and `strides` while a blob lies on a GPU. Only a `Stream` can read it.
+    std::shared_ptr<const DeviceTensor> resident;
 
     /// Dense and uninitialised.
     static Tensor allocate(const Dims& shape);
 
-    bool empty() const { return data == nullptr; }
+    bool empty() const { return data == nullptr && resident == nullptr; }
     int64_t size() const { return volume(shape); }
     bool is_dense() const;
     /// This tensor if it is dense, else a dense copy.

@@ -29,8 +29,10 @@ VkAccessFlags writes_of(VkPipelineStageFlags stages) {
            (stages & transfer_stage ? VK_ACCESS_TRANSFER_WRITE_BIT : 0);
 }
 
-void check_range(const BufferRange& range) {
+void check_range(const LogicalDevice& device, const BufferRange& range) {
     require(range.buffer != nullptr, "a command names no buffer");
+    require(&static_cast<const VulkanBuffer*>(range.buffer)->device() == &device,
+            "a command names memory of another GPU, or of one that has been lost or closed");
     const size_t size = range.buffer->size();
     require(range.offset <= size && range.size <= size - range.offset, range.size, " bytes at offset ", range.offset,
             " do not fit a buffer of ", size);
@@ -55,7 +57,7 @@ public:
         VkDescriptorSet set = allocate(layout, count);
         for (uint32_t i = 0; i < count; i++) {
             const BufferRange& range = bindings[i];
-            check_range(range);
+            check_range(device_, range);
             require(range.size > 0 && range.size <= static_cast<uint64_t>(can.max_binding_bytes), "a binding has ",
                     range.size, " bytes, and the device allows 1 to ", can.max_binding_bytes);
             require(range.offset % can.binding_alignment == 0, "a binding's offset, ", range.offset,
@@ -164,8 +166,8 @@ public:
     }
 
     void copy(const BufferRange& from, const BufferRange& to) override {
-        check_range(from);
-        check_range(to);
+        check_range(device_, from);
+        check_range(device_, to);
         require(from.size <= to.size, "cannot copy ", from.size, " bytes into ", to.size);
         if (from.size == 0) return;
         const VkBufferCopy region{from.offset, to.offset, from.size};
@@ -174,7 +176,7 @@ public:
     }
 
     void fill(const BufferRange& range, uint32_t word) override {
-        check_range(range);
+        check_range(device_, range);
         require(range.offset % 4 == 0 && range.size % 4 == 0, "a fill must cover whole words");
         if (range.size == 0) return;
         vk_.vkCmdFillBuffer(enter(transfer_stage, recording_.ahead_of_transfer), handle_of(range), range.offset,

@@ -13,6 +13,8 @@
 namespace tessera {
 namespace {
 
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
 const ShaderFile* find_embedded(std::string_view name) {
     const auto files = embedded_shaders();
     const auto found = std::ranges::find(files, name, &ShaderFile::name);
@@ -30,7 +32,13 @@ public:
 
 /// Keeps the file's line numbers, so that the compiler's messages point into it.
 std::string with_preamble(std::string_view name, std::string_view source, std::string_view preamble) {
-    const size_t version = source.starts_with("#version") ? 0 : source.find("\n#version");
+    if (source.starts_with(byte_order_mark)) source.remove_prefix(byte_order_mark.size());
+    const auto starts_line = [&](size_t at) {
+        const size_t before = source.substr(0, at).find_last_not_of(" \t");
+        return before == std::string_view::npos || source[before] == '\n';
+    };
+    size_t version = source.find("#version");
+    while (version != std::string_view::npos && !starts_line(version)) version = source.find("#version", version + 1);
     const size_t line_end = source.find('\n', version + 1);
     require(version != std::string_view::npos && line_end != std::string_view::npos, name, " has no #version line");
     const std::string_view head = source.substr(0, line_end + 1);

@@ -126,6 +126,13 @@ public:
     virtual std::shared_ptr<Buffer> create_buffer(size_t bytes, Memory memory) = 0;
     virtual std::unique_ptr<CommandList> create_command_list() = 0;
 
+    /// For what is needed again and again for a short time: these come back to the device, which lends them anew. The
+    /// buffer's size is a multiple of 4096, and may be larger still than was asked for.
+    virtual std::shared_ptr<Buffer> borrow_buffer(size_t bytes, Memory memory) = 0;
+    virtual std::shared_ptr<CommandList> borrow_command_list() = 0;
+    /// Frees the buffers that have come back, as running out of memory also does.
+    virtual void free_spare_buffers() = 0;
+
     struct Upload {
         BufferRange target;
         /// Writes all `target.size` bytes. Several may run at once, on other threads.

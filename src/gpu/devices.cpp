@@ -10,6 +10,7 @@
 #include "gpu/command_list.h"
 #include "gpu/mask.h"
 #include "gpu/memory.h"
+#include "gpu/spares.h"
 #include "gpu/uploader.h"
 
 namespace tessera {
@@ -34,10 +35,21 @@ public:
     }
 
     std::shared_ptr<Buffer> create_buffer(size_t bytes, Memory memory) override {
-        return memory_->create_buffer(bytes, memory);
+        try {
+            return memory_->create_buffer(bytes, memory);
+        } catch (const Error& error) {
+            if (error.kind() != Error::Kind::OutOfMemory || !spares_->free_buffers()) throw;
+            return memory_->create_buffer(bytes, memory);
+        }
     }
 
     std::unique_ptr<CommandList> create_command_list() override { return make_command_list(pipelines_); }
+
+    std::shared_ptr<Buffer> borrow_buffer(size_t bytes, Memory memory) override {
+        return spares_->lend_buffer(*this, bytes, memory);
+    }
+    std::shared_ptr<CommandList> borrow_command_list() override { return spares_->lend_command_list(*this); }
+    void free_spare_buffers() override { spares_->free_buffers(); }
 
     void upload(std::span<const Upload> uploads) override {
         uploader_.upload(uploads);
@@ -60,6 +72,7 @@ private:
     std::shared_ptr<LogicalDevice> device_;
     std::shared_ptr<MemoryPool> memory_;
     std::shared_ptr<PipelineStore> pipelines_;
+    std::shared_ptr<Spares> spares_ = std::make_shared<Spares>(info().details.heap_bytes / 4);
     Uploader uploader_{*this};
 };
 

@@ -74,6 +74,7 @@ public:
     PooledBuffer(const PooledBuffer&) = delete;
     PooledBuffer& operator=(const PooledBuffer&) = delete;
 
+    const LogicalDevice& device() const override { return *pool_->device_; }
     size_t size() const override { return size_; }
     std::byte* mapped() const override { return mapped_; }
     uint64_t address() const override { return address_; }

@@ -31,6 +31,7 @@ private:
 class VulkanBuffer : public Buffer {
 public:
     VkBuffer handle() const { return handle_; }
+    virtual const LogicalDevice& device() const = 0;
 
 protected:
     VkBuffer handle_ = VK_NULL_HANDLE;

@@ -10,6 +10,7 @@
 namespace tessera {
 
 class Params;
+class Stream;
 class WeightReader;
 
 /// One of a model's layers: its parameters, its weights, and the operations that it stands for.
@@ -35,6 +36,11 @@ public:
     /// returns then go through `finish_on_host`, which returns the outputs. An empty tensor is an empty blob.
     virtual bool finishes_on_host() const { return false; }
     virtual std::vector<Tensor> finish_on_host(std::span<const Tensor> /*expanded*/) const { return {}; }
+
+    /// True for an app's Vulkan layer. In a run that has a stream, `finish_in` then takes the place of
+    /// `finish_on_host`, and tensors may be resident.
+    virtual bool finishes_on_device() const { return false; }
+    virtual std::vector<Tensor> finish_in(Stream& /*stream*/, std::span<const Tensor> /*expanded*/) const { return {}; }
 };
 
 /// What a line of a `.param` file says of a layer.

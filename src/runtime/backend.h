@@ -33,6 +33,8 @@ struct ProgramReport {
     size_t weight_bytes = 0;
 };
 
+class Stream;
+
 /// A graph made ready to run. Any number of threads may run one program at once.
 class Program {
 public:
@@ -40,6 +42,8 @@ public:
 
     /// `inputs` have the graph's shapes and any strides. They are only read, and only during the call.
     virtual std::vector<Tensor> run(std::span<const Tensor> inputs, const OutputAllocator& allocate) = 0;
+    /// Runs after the stream's commands. Inputs and outputs may be resident. By default they go through the host.
+    virtual std::vector<Tensor> run_in(Stream& stream, std::span<const Tensor> inputs);
 
     virtual ProgramReport describe() = 0;
     /// Like `describe`, with each step's time over `repeats` runs.
@@ -53,6 +57,8 @@ public:
 
     /// The backend must outlive the program.
     virtual std::unique_ptr<Program> compile(Graph graph) = 0;
+    /// Whether its device is gone, so that a new backend is needed.
+    virtual bool is_lost() const { return false; }
 };
 
 class Device;

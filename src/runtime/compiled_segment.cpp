@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/vulkan/stream.h"
+
 namespace tessera {
 namespace {
 
@@ -59,10 +61,18 @@ bool outputs_read_inputs(const Graph& graph) {
     return std::ranges::any_of(graph.outputs, [&](NodeId id) { return reads_input[id]; });
 }
 
-void finish_on_host(const Model& model, const Segment::HostStep& step, std::span<const Tensor> arguments,
-                    std::span<Tensor> slots) {
+std::vector<Tensor> finish_layer(const Layer& layer, std::span<Tensor> arguments, Stream* stream) {
+    if (stream && layer.finishes_on_device()) return layer.finish_in(*stream, arguments);
+    for (Tensor& argument : arguments) {
+        if (!argument.empty()) argument = argument.resident ? stream->to_host(argument) : argument.dense();
+    }
+    return layer.finish_on_host(arguments);
+}
+
+void finish_step(const Model& model, const Segment::HostStep& step, std::span<Tensor> arguments,
+                 std::span<Tensor> slots, Stream* stream) {
     try {
-        std::vector<Tensor> outputs = model.layer(step.layer)->finish_on_host(arguments);
+        std::vector<Tensor> outputs = finish_layer(*model.layer(step.layer), arguments, stream);
         require(outputs.size() == step.output_slots.size(), "expected ", outputs.size(), " outputs, found ",
                 step.output_slots.size());
         for (size_t i = 0; i < outputs.size(); i++) {
@@ -145,9 +155,11 @@ std::vector<Tensor> CompiledSegment::program_inputs(std::span<const Tensor> slot
 }
 
 void CompiledSegment::run(const Model& model, const Segment& segment, std::span<Tensor> slots,
-                          const ResultAllocator& allocate) const {
+                          const ResultAllocator& allocate, Stream* stream) const {
     std::vector<Tensor> computed;
-    if (program_) {
+    if (program_ && stream) {
+        computed = program_->run_in(*stream, program_inputs(slots));
+    } else if (program_) {
         computed = program_->run(program_inputs(slots), [this, &allocate](int index, const Dims& shape) {
             return is_wanted_[index] ? allocate(shape) : Tensor::allocate(shape);
         });
@@ -161,11 +173,8 @@ void CompiledSegment::run(const Model& model, const Segment& segment, std::span<
     for (const Segment::Output& output : segment.outputs) slots[output.slot] = next_result();
     for (size_t i = 0; i < segment.host_steps.size(); i++) {
         std::vector<Tensor> arguments(argument_counts_[i]);
-        for (Tensor& argument : arguments) {
-            argument = next_result();
-            if (!argument.empty()) argument = argument.dense();
-        }
-        finish_on_host(model, segment.host_steps[i], arguments, slots);
+        std::ranges::generate(arguments, next_result);
+        finish_step(model, segment.host_steps[i], arguments, slots, stream);
     }
 }
 

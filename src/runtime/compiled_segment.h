@@ -20,9 +20,10 @@ public:
     CompiledSegment(const Model& model, const Features& features, const Segment& segment, std::span<const Tensor> slots,
                     std::shared_ptr<Backend> backend);
 
-    /// Runs the program and the host steps of the same `segment`, and fills their slots.
-    void run(const Model& model, const Segment& segment, std::span<Tensor> slots,
-             const ResultAllocator& allocate) const;
+    /// Runs the program and the host steps of the same `segment`, and fills their slots. Only with a `stream` may
+    /// slots be resident.
+    void run(const Model& model, const Segment& segment, std::span<Tensor> slots, const ResultAllocator& allocate,
+             Stream* stream = nullptr) const;
 
     /// With times, if `repeats` is positive.
     ProgramReport report(std::span<const Tensor> slots, int repeats) const;

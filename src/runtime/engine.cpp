@@ -79,6 +79,14 @@ std::shared_ptr<const CompiledSegment> Engine::compiled(const Segment& segment, 
         key, [&] { return std::make_shared<const CompiledSegment>(*model_, features_, segment, slots, backend()); });
 }
 
+/// The loss may have been met by another Net, or by an app's own commands.
+void Engine::drop_lost_backend() {
+    const std::scoped_lock lock(backend_mutex_);
+    if (!backend_ || !backend_->is_lost()) return;
+    backend_ = nullptr;
+    programs_.clear();
+}
+
 void Engine::recover_from(const Error& error) {
     if (error.kind() == Error::Kind::DeviceLost) {
         const std::scoped_lock lock(backend_mutex_);
@@ -87,13 +95,14 @@ void Engine::recover_from(const Error& error) {
     if (error.kind() != Error::Kind::Invalid) programs_.clear();
 }
 
-std::vector<Tensor> Engine::run(const Schedule& schedule, std::span<const Tensor> fed,
-                                const ResultAllocator& allocate) {
+std::vector<Tensor> Engine::run(const Schedule& schedule, std::span<const Tensor> fed, const ResultAllocator& allocate,
+                                Stream* stream) {
+    drop_lost_backend();
     std::vector<Tensor> slots = make_slots(schedule, fed);
     try {
         for (const Segment& segment : schedule.segments) {
-            compiled(segment, slots)->run(*model_, segment, slots, allocate);
-            for (const int slot : segment.spent_slots) slots[slot].data = nullptr;
+            compiled(segment, slots)->run(*model_, segment, slots, allocate, stream);
+            for (const int slot : segment.spent_slots) slots[slot] = {};
         }
     } catch (const Error& error) {
         recover_from(error);

@@ -31,7 +31,8 @@ public:
     void remember(std::span<const int> fed, std::span<const int> asked);
 
     /// Takes the fed tensors, and returns all of the schedule's slots, of which the wanted ones are set.
-    std::vector<Tensor> run(const Schedule& schedule, std::span<const Tensor> fed, const ResultAllocator& allocate);
+    std::vector<Tensor> run(const Schedule& schedule, std::span<const Tensor> fed, const ResultAllocator& allocate,
+                            Stream* stream = nullptr);
 
     /// Describes each segment, with times if `repeats` is positive. Segments that feed host layers are also run.
     std::vector<SegmentReport> report(const Schedule& schedule, std::span<const Tensor> fed, int repeats);
@@ -39,6 +40,7 @@ public:
 private:
     std::shared_ptr<Backend> backend();
     std::shared_ptr<const CompiledSegment> compiled(const Segment& segment, std::span<const Tensor> slots);
+    void drop_lost_backend();
     void recover_from(const Error& error);
 
     std::shared_ptr<const Model> model_;

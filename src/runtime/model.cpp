@@ -8,7 +8,6 @@ namespace tessera {
 namespace {
 
 constexpr int kFeatureMaskId = 31;
-enum FeatureOff { kFp16Arithmetic = 1, kFp16Storage = 2, kVulkan = 16, kWinograd = 64, kThreads = 128 };
 
 /// Levenshtein distance over the first characters, which bounds the time for models with very many long names.
 size_t edit_distance(std::string_view a, std::string_view b) {

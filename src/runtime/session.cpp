@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/vulkan/stream.h"
+
 namespace tessera {
 namespace {
 
@@ -36,13 +38,18 @@ void Session::feed(int blob, Tensor value) {
     }
 }
 
+Tensor Session::fed(int blob) const {
+    const auto at = position_of(blob, fed_);
+    return at < 0 ? Tensor{} : inputs_[at];
+}
+
 void Session::clear() noexcept {
     end_round();
     fed_.clear();
     inputs_.clear();
 }
 
-void Session::run_foreseen(int first, const ResultAllocator& allocate) {
+void Session::run_foreseen(int first, const ResultAllocator& allocate, Stream* stream) {
     std::shared_ptr<const Schedule> schedule = engine_->habit(fed_, first);
     has_news_ = !schedule;
     if (!schedule) {
@@ -51,7 +58,9 @@ void Session::run_foreseen(int first, const ResultAllocator& allocate) {
         schedule = engine_->schedule(fed_, wanted);
     }
     try {
-        slots_ = engine_->run(*schedule, inputs_, allocate);
+        slots_ = engine_->run(*schedule, inputs_, allocate, stream);
+        // The other results may be taken after the stream has been dropped.
+        if (stream && schedule->wanted.size() > 1) stream->finish();
     } catch (const Error& error) {
         // What failed may be a part of the network that this caller has no use for.
         if (schedule->wanted.size() == 1 || error.kind() == Error::Kind::DeviceLost) throw;
@@ -61,10 +70,10 @@ void Session::run_foreseen(int first, const ResultAllocator& allocate) {
     schedule_ = std::move(schedule);
 }
 
-Tensor Session::extract(int blob, const ResultAllocator& allocate) {
+Tensor Session::extract(int blob, const ResultAllocator& allocate, Stream* stream) {
     check_index(blob);
     if (const auto at = position_of(blob, fed_); at >= 0) return inputs_[at];
-    if (asked_.empty() && !schedule_) run_foreseen(blob, allocate);
+    if (asked_.empty() && !schedule_) run_foreseen(blob, allocate, stream);
 
     Tensor result;
     const auto at = schedule_ ? position_of(blob, schedule_->wanted) : -1;
@@ -72,7 +81,7 @@ Tensor Session::extract(int blob, const ResultAllocator& allocate) {
         is_ready_[at] = false;
         result = std::move(slots_[fed_.size() + at]);
     } else {
-        result = std::move(engine_->run(*engine_->schedule(fed_, {&blob, 1}), inputs_, allocate)[fed_.size()]);
+        result = std::move(engine_->run(*engine_->schedule(fed_, {&blob, 1}), inputs_, allocate, stream)[fed_.size()]);
         has_news_ |= at < 0;
     }
     asked_.push_back(blob);

@@ -20,20 +20,22 @@ public:
 
     /// `value` is read by each later `extract`. An empty one leaves an input empty, and has any other blob computed.
     void feed(int blob, Tensor value);
+    /// Empty if the blob is not fed.
+    Tensor fed(int blob) const;
 
     /// Drops the inputs and results.
     void clear() noexcept;
 
     /// The result is in memory from `allocate` if a program wrote it. Otherwise it is the model's or the caller's, and
-    /// must be copied before it is changed.
-    Tensor extract(int blob, const ResultAllocator& allocate);
+    /// must be copied before it is changed. Resident inputs need a `stream`, and with one the result may be resident.
+    Tensor extract(int blob, const ResultAllocator& allocate, Stream* stream = nullptr);
 
     /// The segments that compute `wanted` from the inputs, or every output if that is empty.
     std::vector<SegmentReport> report(std::vector<int> wanted, int repeats) const;
 
 private:
     void check_index(int blob) const;
-    void run_foreseen(int first, const ResultAllocator& allocate);
+    void run_foreseen(int first, const ResultAllocator& allocate, Stream* stream);
     /// Tells the engine what was asked for, and drops the results.
     void end_round() noexcept;
 

@@ -226,6 +226,7 @@ TEST(Upload, FillsSmallAndLargeRangesThroughBoundedStaging) {
 
 TEST(Memory, CountsBytesAndRefusesTooMany) {
     const auto device = test_device();
+    device->free_spare_buffers();
     const int64_t before = device->counters().bytes_in_use;
     auto buffer = device->create_buffer(1000, Memory::Device);
     EXPECT_EQ(device->counters().bytes_in_use, before + 1000);

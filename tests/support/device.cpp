@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <spirv-tools/libspirv.hpp>
 
 namespace tessera {
@@ -18,10 +19,12 @@ std::string spirv_errors(const Spirv& spirv, SpirvTarget target) {
     return tools.Validate(spirv) ? "" : "invalid SPIR-V: " + errors;
 }
 
-void validate_vulkan() {
-    set_validation({.report = [](const char* message) { ADD_FAILURE() << message; },
-                    .check_module = [](const std::string& name, const Spirv& spirv,
-                                       SpirvTarget target) { EXPECT_EQ(spirv_errors(spirv, target), "") << name; }});
+Validation test_validation() {
+    const char* const setting = std::getenv("TESSERA_VALIDATION");
+    if (setting && std::string_view(setting) == "0") return {};
+    return {.report = [](const char* message) { ADD_FAILURE() << message; },
+            .check_module = [](const std::string& name, const Spirv& spirv,
+                               SpirvTarget target) { EXPECT_EQ(spirv_errors(spirv, target), "") << name; }};
 }
 
 }  // namespace tessera

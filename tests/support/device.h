@@ -15,7 +15,7 @@ std::shared_ptr<Device> test_device(std::string_view mask = {});
 /// What SPIRV-Tools finds wrong with a module; empty if it is valid.
 std::string spirv_errors(const Spirv& spirv, SpirvTarget target);
 
-/// Turns on the checks that `test_device` describes.
-void validate_vulkan();
+/// The checks that `test_device` describes.
+Validation test_validation();
 
 }  // namespace tessera

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <cstdlib>
+#include <cstring>
 
 #include "support/device.h"
 
@@ -12,8 +13,7 @@ public:
         // Drivers and the validation layer keep caches too.
         setenv("XDG_CACHE_HOME", TEST_CACHE_FOLDER, 1);
         setenv("TESSERA_CACHE_DIR", TEST_CACHE_FOLDER "/tessera", 0);
-        const char* const validation = std::getenv("TESSERA_VALIDATION");
-        if (!validation || std::string_view(validation) != "0") tessera::validate_vulkan();
+        tessera::set_validation(tessera::test_validation());
     }
     /// Objects that were leaked are reported now, while that can still fail the run.
     void TearDown() override { tessera::close_devices(); }
@@ -22,6 +22,9 @@ public:
 }  // namespace
 
 int main(int argc, char** argv) {
+    // Death tests start the program again, and do not search the PATH for it.
+    std::string program = std::strchr(argv[0], '/') ? argv[0] : std::string(TEST_PROGRAM_FOLDER "/") + argv[0];
+    argv[0] = program.data();
     testing::InitGoogleMock(&argc, argv);
     testing::AddGlobalTestEnvironment(new Vulkan);
     return RUN_ALL_TESTS();

@@ -47,7 +47,7 @@ private:
 BuiltinLayer::BuiltinLayer(int type_index, Params params) : type_index_(type_index), params_(std::move(params)) {
     typeindex = type_index;
     type = layer_types()[type_index].name;
-    one_blob_only = support_inplace = support_batch = true;
+    one_blob_only = support_inplace = support_batch = support_vulkan = support_vulkan_packing = true;
 }
 
 std::shared_ptr<tessera::Layer> BuiltinLayer::join_model(const LayerRecord& record) {

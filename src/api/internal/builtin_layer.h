@@ -19,13 +19,19 @@ public:
     int load_param(const ncnn::ParamDict& params) override;
     int load_model(const ncnn::ModelBin& weights) override;
 
-    using ncnn::Layer::forward;
-    using ncnn::Layer::forward_inplace;
     int forward(const std::vector<ncnn::Mat>& inputs, std::vector<ncnn::Mat>& outputs,
                 const ncnn::Option& opt) const override;
     int forward(const ncnn::Mat& input, ncnn::Mat& output, const ncnn::Option& opt) const override;
     int forward_inplace(std::vector<ncnn::Mat>& blobs, const ncnn::Option& opt) const override;
     int forward_inplace(ncnn::Mat& blob, const ncnn::Option& opt) const override;
+
+    int forward(const std::vector<ncnn::VkMat>& inputs, std::vector<ncnn::VkMat>& outputs, ncnn::VkCompute& commands,
+                const ncnn::Option& opt) const override;
+    int forward(const ncnn::VkMat& input, ncnn::VkMat& output, ncnn::VkCompute& commands,
+                const ncnn::Option& opt) const override;
+    int forward_inplace(std::vector<ncnn::VkMat>& blobs, ncnn::VkCompute& commands,
+                        const ncnn::Option& opt) const override;
+    int forward_inplace(ncnn::VkMat& blob, ncnn::VkCompute& commands, const ncnn::Option& opt) const override;
 
     BuiltinLayer* as_builtin() override { return this; }
 
@@ -38,6 +44,8 @@ private:
     std::unique_ptr<tessera::Layer> create(Counts counts) const;
     std::unique_ptr<tessera::Layer> create_with_any_counts() const;
     std::shared_ptr<const Model> make_model(Counts counts) const;
+    std::vector<Tensor> run_in(Stream& stream, const ncnn::VulkanDevice& gpu, std::span<const ncnn::VkMat> inputs,
+                               size_t output_count, ncnn::Option opt) const;
 
     int type_index_;  ///< `typeindex` differs if an app registers this under another name
     Params params_;

@@ -1,9 +1,12 @@
 #include "api/internal/custom_layer.h"
 
+#include "api/internal/command_state.h"
 #include "api/internal/guard.h"
 #include "api/internal/mat_tensor.h"
 #include "api/internal/paramdict_state.h"
+#include "api/internal/vkmat_tensor.h"
 #include "api/internal/weight_mats.h"
+#include "runtime/model.h"
 
 namespace tessera {
 namespace {
@@ -64,7 +67,14 @@ void load_custom_params(ncnn::Layer& layer, const Params& params) {
 
 CustomLayer::CustomLayer(std::shared_ptr<ncnn::Layer> layer, const ncnn::Option& opt)
     : layer_(std::move(layer)), opt_(opt) {
-    opt_.use_vulkan_compute = false;
+    const int mask = layer_->featmask;
+    opt_.use_vulkan_compute = layer_->vkdev && layer_->support_vulkan && !(mask & kVulkan);
+    if (mask & kFp16Arithmetic) opt_.use_fp16_arithmetic = false;
+    if (mask & kFp16Storage) opt_.use_fp16_storage = opt_.use_fp16_packed = false;
+    if (opt_.use_vulkan_compute) {
+        opt_.blob_vkallocator = opt_.workspace_vkallocator = layer_->vkdev->acquire_blob_allocator();
+        opt_.staging_vkallocator = layer_->vkdev->acquire_staging_allocator();
+    }
     // Results are kept by the runtime, which may outlive the app's allocators.
     opt_.blob_allocator = opt_.workspace_allocator = nullptr;
 }
@@ -80,29 +90,63 @@ void CustomLayer::load_weights(WeightReader& weights) {
     check_status(status, "load_model");
     has_pipeline_ = true;
     check_status(layer_->create_pipeline(opt_), "create_pipeline");
+    // A layer may find only now that it cannot use the GPU.
+    opt_.use_vulkan_compute &= layer_->support_vulkan;
+    if (!finishes_on_device()) return;
+    ncnn::VkTransfer commands(layer_->vkdev);
+    check_status(layer_->upload_model(commands, opt_), "upload_model");
+    check_status(commands.submit_and_wait(), "the upload of the weights");
 }
 
 std::vector<Value> CustomLayer::expand(Builder& /*builder*/, std::span<const Value> inputs) const {
     return {inputs.begin(), inputs.end()};
 }
 
-std::vector<Tensor> CustomLayer::forward(std::span<const Tensor> inputs) const {
-    std::vector<ncnn::Mat> mats;
-    for (const Tensor& input : inputs) mats.push_back(mat_of(input));
-    std::vector<ncnn::Mat> results(layer_->tops.size());
+template <class AnyMat, class... More>
+std::vector<AnyMat> CustomLayer::call(std::vector<AnyMat>& inputs, More&... more) const {
+    std::vector<AnyMat> results(layer_->tops.size());
     const bool is_single = layer_->one_blob_only;
-    require(!is_single || (mats.size() == 1 && results.size() == 1), "expected one input and one output, found ",
-            mats.size(), " and ", results.size());
+    require(!is_single || (inputs.size() == 1 && results.size() == 1), "expected one input and one output, found ",
+            inputs.size(), " and ", results.size());
     if (layer_->support_inplace) {
-        check_status(is_single ? layer_->forward_inplace(mats[0], opt_) : layer_->forward_inplace(mats, opt_),
+        check_status(is_single ? layer_->forward_inplace(inputs[0], more..., opt_)
+                               : layer_->forward_inplace(inputs, more..., opt_),
                      "forward_inplace");
-        std::copy_n(mats.begin(), std::min(mats.size(), results.size()), results.begin());
+        std::copy_n(inputs.begin(), std::min(inputs.size(), results.size()), results.begin());
     } else {
-        check_status(is_single ? layer_->forward(mats[0], results[0], opt_) : layer_->forward(mats, results, opt_),
+        check_status(is_single ? layer_->forward(inputs[0], results[0], more..., opt_)
+                               : layer_->forward(inputs, results, more..., opt_),
                      "forward");
     }
+    return results;
+}
+
+std::vector<Tensor> CustomLayer::forward_in(Stream& stream, std::span<const Tensor> inputs) const {
+    std::vector<ncnn::VkMat> mats;
+    for (const Tensor& input : inputs) mats.push_back(vkmat_of(stream, input, opt_, layer_->support_vulkan_packing));
+    ncnn::VkCompute commands(layer_->vkdev);
+    commands.state().lent = &stream;
+    const std::vector<ncnn::VkMat> results = call(mats, commands);
+    if (commands.state().failure) std::rethrow_exception(commands.state().failure);
     std::vector<Tensor> outputs;
-    for (const ncnn::Mat& result : results) {
+    for (const ncnn::VkMat& result : results) outputs.push_back(tensor_of(result));
+    return outputs;
+}
+
+std::vector<Tensor> CustomLayer::finish_in(Stream& stream, std::span<const Tensor> inputs) const {
+    if (layer_->support_batch || batch_of(inputs) == 1) return forward_in(stream, inputs);
+    return finish_on_host(stream.to_host(inputs));
+}
+
+std::vector<Tensor> CustomLayer::forward(std::span<const Tensor> inputs) const {
+    if (finishes_on_device()) {
+        Stream stream(device_of(layer_->vkdev));
+        return stream.to_host(forward_in(stream, inputs));
+    }
+    std::vector<ncnn::Mat> mats;
+    for (const Tensor& input : inputs) mats.push_back(mat_of(input));
+    std::vector<Tensor> outputs;
+    for (const ncnn::Mat& result : call(mats)) {
         Tensor output = tensor_of(result, opt_.use_bf16_storage);
         // A view may be of an input, which is about to be freed.
         outputs.push_back(result.refcount ? output : tensor_of(mat_of(output)));

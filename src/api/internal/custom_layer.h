@@ -22,9 +22,15 @@ public:
     bool takes_empty_inputs() const override { return true; }
     bool finishes_on_host() const override { return true; }
     std::vector<Tensor> finish_on_host(std::span<const Tensor> inputs) const override;
+    bool finishes_on_device() const override { return opt_.use_vulkan_compute; }
+    std::vector<Tensor> finish_in(Stream& stream, std::span<const Tensor> inputs) const override;
 
 private:
+    /// Calls the app's function that suits the layer. `more` goes before the options.
+    template <class AnyMat, class... More>
+    std::vector<AnyMat> call(std::vector<AnyMat>& inputs, More&... more) const;
     std::vector<Tensor> forward(std::span<const Tensor> inputs) const;
+    std::vector<Tensor> forward_in(Stream& stream, std::span<const Tensor> inputs) const;
 
     std::shared_ptr<ncnn::Layer> layer_;
     ncnn::Option opt_;

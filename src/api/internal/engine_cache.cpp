@@ -24,7 +24,7 @@ const ncnn::VulkanDevice* chosen_gpu(const ncnn::Option& opt) {
 }
 
 EngineCache::Settings EngineCache::settings_of(const ncnn::Option& opt) {
-    const Features features{.fp16_storage = opt.use_fp16_storage || opt.use_fp16_packed,
+    const Features features{.fp16_storage = stores_halves(opt),
                             .fp16_arithmetic = opt.use_fp16_arithmetic,
                             .cooperative_matrix = opt.use_cooperative_matrix,
                             .subgroup_ops = opt.use_subgroup_ops,

@@ -21,11 +21,12 @@ public:
 };
 
 /// Apps compile their own shaders from `Net::opt`, so it must not offer what the GPU lacks.
-void fit_to_gpu(Option& opt) {
-    const VulkanDevice* gpu = tessera::chosen_gpu(opt);
+void fit_to_gpu(Option& opt, const VulkanDevice* gpu) {
     opt.use_vulkan_compute = gpu != nullptr;
     if (!gpu) return;
     opt.use_fp16_storage &= gpu->info.support_fp16_storage();
+    // Apps disagree on whether packed halves alone make a VkMat fp16.
+    opt.use_fp16_packed &= gpu->info.support_fp16_storage();
     opt.use_fp16_uniform &= gpu->info.support_fp16_uniform();
     opt.use_fp16_arithmetic &= gpu->info.support_fp16_arithmetic();
     opt.use_int8_storage &= gpu->info.support_int8_storage();
@@ -73,6 +74,7 @@ void Net::State::describe_layer(int index, Layer& layer) const {
     layer.type = tessera::type_name(record);
     layer.name = record.name;
     layer.featmask = tessera::feature_mask(record);
+    layer.vkdev = graph.gpu;
     layer.bottoms = record.inputs;
     layer.tops = record.outputs;
     for (const int blob : record.inputs) layer.bottom_shapes.push_back(graph.blobs[blob].shape);
@@ -115,7 +117,8 @@ std::shared_ptr<tessera::Layer> Net::State::create_layer(int index) {
 void Net::State::load_graph(std::shared_ptr<const tessera::ParamFile> file) {
     graph = {.file = std::move(file)};
     try {
-        fit_to_gpu(net.opt);
+        graph.gpu = tessera::chosen_gpu(net.opt);
+        fit_to_gpu(net.opt, graph.gpu);
         graph.layer_list = std::make_shared<tessera::LayerList>(registry);
         graph.layer_list->layers.resize(graph.file->layers.size());
         describe_blobs();
@@ -147,6 +150,8 @@ void Net::State::load_weights(tessera::WeightReader& weights) {
     weights.finish();
     auto engines = std::make_unique<tessera::EngineCache>(model, make_backend);
     engines->engine(net.opt);
+    for (int i = 0; i < model->layer_count(); i++)
+        graph.has_vulkan_layers |= model->layer(i) && model->layer(i)->finishes_on_device();
     graph.model = model;
     graph.engines = std::move(engines);
 }

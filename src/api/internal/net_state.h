@@ -20,6 +20,8 @@ struct ncnn::Net::State {
         std::vector<Blob> blobs;
         std::vector<int> inputs, outputs;
         std::vector<const char*> input_names, output_names;
+        const VulkanDevice* gpu = nullptr;  ///< for the app's own layers
+        bool has_vulkan_layers = false;
         bool has_tried_weights = false;
         std::unique_ptr<tessera::EngineCache> engines;  ///< once the weights are loaded
     };
@@ -61,4 +63,6 @@ struct ncnn::Extractor::State {
     Option opt;
     std::optional<tessera::Session> open_session;
     std::exception_ptr failure;
+    /// Set once blobs may be resident, from when on every run needs a stream.
+    const VulkanDevice* gpu = nullptr;
 };

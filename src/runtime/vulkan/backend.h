@@ -32,6 +32,7 @@ public:
     explicit VulkanBackend(std::shared_ptr<Device> device, VulkanSettings settings = {});
 
     std::unique_ptr<Program> compile(Graph graph) override;
+    bool is_lost() const override { return device_->is_lost(); }
 
     /// `adjust` may change the options first.
     std::shared_ptr<const PlannedGraph> plan(const Graph& graph, const std::function<void(PlanOptions&)>& adjust = {});

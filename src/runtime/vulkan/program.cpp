@@ -1,6 +1,7 @@
 #include "runtime/vulkan/program.h"
 
 #include "runtime/vulkan/backend.h"
+#include "runtime/vulkan/streamed_run.h"
 
 namespace tessera {
 namespace {
@@ -44,6 +45,15 @@ public:
         });
     }
 
+    std::vector<Tensor> run_in(Stream& stream, std::span<const Tensor> inputs) override {
+        if (stream.device().get() != &backend_.device()) return Program::run_in(stream, inputs);
+        StreamedRun run = run_in_stream(stream, current()->executable, inputs);
+        if (run.wide.empty()) return std::move(run.outputs);
+        StreamedRun probe = run_in_stream(stream, plan_probe()->executable, inputs);
+        widen(std::move(run.wide), std::move(probe.wide));
+        return std::move(probe.outputs);
+    }
+
     ProgramReport describe() override { return report_plan(*current()); }
 
     ProgramReport profile(std::span<const Tensor> inputs, int repeats) override {
@@ -68,14 +78,21 @@ private:
     /// Values after the first overflow mean nothing, so only a run in fp32 can tell all the layers that need it.
     std::vector<Tensor> run_in_fp32(Context& context, std::span<const Tensor> inputs, const OutputAllocator& allocate,
                                     WideLayers known) {
-        const auto probe = backend_.plan(graph_, [](PlanOptions& options) { options.probe_range = true; });
+        const auto probe = plan_probe();
         const Plan& plan = probe->executable.plan;
         context.run(probe->executable, inputs);
-        WideLayers found = flagged_layers(plan, context.flags(plan));
+        widen(std::move(known), flagged_layers(plan, context.flags(plan)));
+        return context.take_outputs(plan, allocate);
+    }
+
+    std::shared_ptr<const PlannedGraph> plan_probe() {
+        return backend_.plan(graph_, [](PlanOptions& options) { options.probe_range = true; });
+    }
+
+    void widen(WideLayers known, WideLayers found) {
         known.stores.merge(found.stores);
         known.operands.merge(found.operands);
         backend_.widen(known);
-        return context.take_outputs(plan, allocate);
     }
 
     VulkanBackend& backend_;

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "core/tensor.h"
+#include "gpu/device.h"
+
+namespace tessera {
+
+/// Where the values of a `Tensor` lie on a device, in one of ncnn's layouts: `pack` indices of axis 1 lie together, and
+/// the later axes are dense. Steps count numbers.
+struct DeviceTensor {
+    std::shared_ptr<Buffer> buffer;
+    size_t offset = 0;  ///< in bytes
+    bool halves = false;
+    int pack = 1;
+    int64_t channel_step = 0;  ///< from one pack to the next
+    int64_t batch_step = 0;
+};
+
+Tensor resident_tensor(const Dims& shape, DeviceTensor place);
+
+/// Commands from an app and from programs, which run in the order given. It keeps their memory alive until then.
+class Stream {
+public:
+    explicit Stream(std::shared_ptr<Device> device) : device_(std::move(device)) {}
+
+    const std::shared_ptr<Device>& device() const { return device_; }
+
+    /// The list, ready for a command that waits for all earlier ones.
+    CommandList& next();
+    BufferRange use(std::shared_ptr<Buffer> buffer, size_t offset, size_t bytes);
+    /// Memory that lasts until `finish`.
+    BufferRange scratch(size_t bytes, Memory memory = Memory::Device);
+
+    /// Calls `write` at once, and copies what it wrote.
+    void upload(const BufferRange& to, const std::function<void(std::byte*)>& write);
+    /// Has `finish` call `read` with what `from` holds at this point.
+    void download(const BufferRange& from, std::function<void(const std::byte*)> read);
+
+    /// A dense row-major tensor with no values yet.
+    Tensor allocate(const Dims& shape, bool halves = false);
+    /// Uses the memory of a resident tensor, rounded up to whole vectors.
+    BufferRange use(const Tensor& resident);
+    /// Copies any tensor into a resident one of its shape. A value that does not fit fp16 makes `finish` call
+    /// `on_overflow`, or throw if that is empty.
+    void convert(const Tensor& from, const Tensor& to, std::function<void()> on_overflow = {});
+    /// The same values, resident and laid out as by `allocate`. It converts only if need be.
+    Tensor to_dense(const Tensor& tensor, bool halves = false, std::function<void()> on_overflow = {});
+    /// The same values in host memory. This finishes the stream.
+    Tensor to_host(const Tensor& tensor) { return to_host({&tensor, 1})[0]; }
+    std::vector<Tensor> to_host(std::span<const Tensor> tensors);
+
+    /// Runs what has been recorded and waits for it. More can be recorded afterwards.
+    void finish();
+    /// Call while handling an exception that left commands unrun or half recorded. Since what comes later may depend on
+    /// them, `next` and `finish` throw it from now on.
+    void give_up() noexcept { failure_ = std::current_exception(); }
+
+private:
+    std::shared_ptr<Device> device_;
+    std::shared_ptr<CommandList> commands_;  ///< null while nothing is recorded
+    std::vector<std::shared_ptr<Buffer>> buffers_;
+    std::vector<std::function<void()>> afterwards_;
+    std::exception_ptr failure_;
+};
+
+}  // namespace tessera
