@@ -29,6 +29,9 @@ public:
         return real_->create_buffer(bytes, memory);
     }
     std::unique_ptr<CommandList> create_command_list() override { return std::make_unique<Commands>(*this); }
+    std::shared_ptr<Buffer> borrow_buffer(size_t bytes, Memory memory) override { return create_buffer(bytes, memory); }
+    std::shared_ptr<CommandList> borrow_command_list() override { return create_command_list(); }
+    void free_spare_buffers() override {}
     void upload(std::span<const Upload> uploads) override { real_->upload(uploads); }
     Cache& cache() override { return real_->cache(); }
 
