@@ -3,6 +3,7 @@
 #include "api/internal/guard.h"
 #include "api/internal/mat_tensor.h"
 #include "api/internal/net_state.h"
+#include "kernel/known_devices.h"
 #include "layer/vulkan/kernels.h"
 #include "memory/faulty_heap.h"
 
@@ -11,32 +12,18 @@ namespace {
 
 constexpr int64_t kMostValues = 1 << 14;
 
-Capabilities large_gpu() {
-    return {.max_workgroup_size = 1024,
-            .shared_bytes = 49152,
-            .push_constant_bytes = 256,
-            .max_bindings = 32,
-            .compute_units = 100,
-            .fp16_storage = true,
-            .fp16_arithmetic = true,
-            .buffer_addresses = true,
-            .subgroup_size = 32,
-            .subgroup_arithmetic = true,
-            .subgroup_shuffle = true,
-            .khr_shapes = {{16, 16, 16}}};
-}
-
 class PlanningBackend final : public Backend {
 public:
     std::unique_ptr<Program> compile(Graph graph) override {
         int64_t values = 0;
         for (const Node& node : graph.nodes) values += volume(node.shape);
         require(values <= kMostValues, "too much work");
-        for (const Capabilities& gpu : {Capabilities{}, large_gpu()}) {
-            Graph prepared = graph;
-            prepare_for_vulkan(prepared, gpu);
+        for (const Capabilities& gpu : {Capabilities{}, h100()}) {
             const TileChooser tiles(gpu, std::nullopt);
-            make_plan(prepared, gpu, kVulkanKernels, {.tiles = &tiles});
+            const PlanOptions options{.tiles = &tiles};
+            Graph prepared = graph;
+            prepare_for_vulkan(prepared, options);
+            make_plan(prepared, gpu, kVulkanKernels, options);
         }
         return cpu_->compile(std::move(graph));
     }
