@@ -82,8 +82,10 @@ private:
         }
         line_number_++;
         if (line_number_ == 1 && unread_.starts_with("\xEF\xBB\xBF")) unread_.remove_prefix(3);
-        require(buffer_.size() <= kMaxLineBytes || layer_count_ < 0, "the line is past the limit of ", kMaxLineBytes,
-                " bytes");
+        if (buffer_.size() > kMaxLineBytes && layer_count_ >= 0) {
+            in_layer_ = false;  // the last layer was only looking ahead for more parameters
+            fail("the line is past the limit of ", kMaxLineBytes, " bytes");
+        }
         // A C string's terminator and the DOS end-of-file mark count as line ends.
         line_ = unread_.substr(0, unread_.find_first_of(std::string_view("\r\n\0\x1A", 4)));
         unread_.remove_prefix(line_.size());

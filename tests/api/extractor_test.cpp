@@ -34,6 +34,27 @@ TEST_P(Extracting, AnIntegerMayStandForAFloat) {
     EXPECT_THAT(run(mat({1})), ElementsAre(2));
 }
 
+TEST_P(Extracting, Yolov3MasksMayBeTheBitsOfFloats) {
+    // One box in one cell. The mask is 1.0, which picks the anchor of 4 by 2 pixels in a picture of 8 by 8.
+    load("Input in 0 1 x\nYolov3DetectionOutput boxes 1 1 x y 0=1 1=1 4=1.0,1.0,4.0,2.0 5=1065353216, 6=8.0,\n");
+    EXPECT_THAT(run(mat({0, 0, 0, 0, 30, 30}).reshape(1, 1, 6)),
+                testing::Pointwise(testing::FloatNear(1e-5), Floats{1, 1, 0.25, 0.375, 0.75, 0.625}));
+}
+
+TEST_P(Extracting, NamesAreOnlyText) {
+    load("Input in 0 1 x\nAbsVal */#error\"\\ 1 1 x %s};/*\nReLU $(name)\xFF 1 1 %s};/* y\n");
+    EXPECT_THAT(run(mat({-2})), ElementsAre(2));
+}
+
+TEST_P(Extracting, AResultMayTakeThePlaceOfTheInput) {
+    load(kChain);
+    ncnn::Extractor extractor = net->create_extractor();
+    ncnn::Mat both = mat({3});
+    extractor.input("x", both);
+    ASSERT_EQ(extractor.extract("y", both), 0);
+    EXPECT_THAT(values(both), ElementsAre(7));
+}
+
 TEST_P(Extracting, OneBlobFeedsTwoLayersWithoutASplit) {
     load("Input in 0 1 x\nReLU relu 1 1 x a\nAbsVal abs 1 1 x b\nBinaryOp sum 2 1 a b y\n");
     EXPECT_THAT(run(mat({-3, 2})), ElementsAre(3, 4));

@@ -84,7 +84,8 @@ TEST_P(Refusing, InputPastTheLimits) {
     EXPECT_THAT(graph_refusal("7767517\n2000000000 1\n"), Says(text(kMaxLayers), "2000000000"));
     EXPECT_THAT(graph_refusal("7767517\n1 99999999999\n"), Says(text(kMaxBlobs)));
     EXPECT_THAT(layer_refusal("ReLU " + std::string(kMaxNameBytes + 1, 'n') + " 1 1 x y\n"), Says("limit"));
-    EXPECT_THAT(layer_refusal("ReLU r 1 1 x y 0=" + std::string(kMaxLineBytes, '0') + "\n"), Says("limit"));
+    EXPECT_THAT(layer_refusal("ReLU r 1 1 x y 0=" + std::string(kMaxLineBytes, '0') + "\n"),
+                Says(":4: the line", "limit"));
     EXPECT_THAT(layer_refusal("Slice s 1 1 x y -23300=2000000000,1\n"), Says("expected 2000000000 values, found 1"));
     EXPECT_THAT(weights_refusal(kWeights, param_text("MemoryData m 0 1 y 0=40000 1=50000\n")),
                 Says("expected 8000000000 bytes"));
