@@ -11,3 +11,5 @@ find_package(CLI11 CONFIG REQUIRED)
 add_executable(bench_matmul matmul.cpp)
 target_link_libraries(bench_matmul PRIVATE tessera_harness CLI11::CLI11)
 target_compile_options(bench_matmul PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
+
+add_subdirectory(reliability)
