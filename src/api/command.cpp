@@ -19,7 +19,7 @@ MatLayout fresh_layout(const MatLayout& m) {
 /// Gives `mat` new memory unless it has this shape and allocator.
 void reserve(Stream& stream, VkMat& mat, const MatLayout& layout, VkAllocator* allocator) {
     require(layout.total() > 0, "there is nothing to copy to the GPU");
-    if (mat.empty() || mat.allocator != allocator || !mat.same_shape(layout))
+    if (!tessera::can_reuse(mat, layout, allocator) || !stream.device()->owns(*mat.data))
         mat = allocate_vkmat(*stream.device(), layout, allocator);
 }
 
@@ -91,7 +91,7 @@ void VkCompute::record_clone(const VkMat& from, Mat& to, const Option& opt) {
 void VkCompute::record_clone(const VkMat& from, VkMat& to, const Option& opt) {
     state_->record([&](Stream& stream) {
         const tessera::BufferRange source = use(stream, from);
-        reserve(stream, to, fresh_layout(from), opt.blob_vkallocator);
+        reserve(stream, to, from.layout(), opt.blob_vkallocator);
         const tessera::BufferRange target = use(stream, to);
         if (source.buffer != target.buffer || source.offset != target.offset) stream.next().copy(source, target);
     });

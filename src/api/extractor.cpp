@@ -42,8 +42,8 @@ Mat fetch(Extractor::State& state, int blob) {
     Allocator* allocator = state.opt.blob_allocator;
     if (!state.gpu) return tessera::mat_of(state.session().extract(blob, tessera::mat_allocator(allocator)), allocator);
     tessera::Stream stream(tessera::device_of(state.gpu));
-    return tessera::mat_of(stream.to_host(state.session().extract(blob, tessera::Tensor::allocate, &stream)),
-                           allocator);
+    const auto mapped = [&](const tessera::Dims& shape) { return stream.allocate(shape, tessera::Memory::Download); };
+    return tessera::mat_of(stream.to_host(state.session().extract(blob, mapped, &stream)), allocator);
 }
 
 template <class FindBlob>
@@ -54,7 +54,7 @@ int fetch(const Extractor& extractor, const FindBlob& blob, VkMat& result, VkCom
         state.gpu = commands.state().gpu;
         Option opt = state.opt;
         if (!opt.blob_vkallocator) opt.blob_vkallocator = state.gpu->acquire_blob_allocator();
-        result = vkmat_of(stream, state.session().extract(blob(), tessera::Tensor::allocate, &stream), opt, true);
+        result = take_vkmat(stream, state.session().extract(blob(), vkmat_allocator(stream, opt), &stream), opt);
     });
 }
 

@@ -15,7 +15,7 @@ void VkAllocator::clear() {
 void VkMat::create_like(const MatLayout& other, int batch, VkAllocator* from) {
     const MatLayout wanted =
         aligned(other.dims, other.w, other.h, other.d, other.c, other.elemsize, other.elempack, batch);
-    if (data && allocator == from && same_shape(wanted)) return;
+    if (tessera::can_reuse(*this, wanted, from)) return;
     release();
     if (wanted.total() == 0) return;
     tessera::guarded(

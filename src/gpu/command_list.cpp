@@ -29,10 +29,8 @@ VkAccessFlags writes_of(VkPipelineStageFlags stages) {
            (stages & transfer_stage ? VK_ACCESS_TRANSFER_WRITE_BIT : 0);
 }
 
-void check_range(const LogicalDevice& device, const BufferRange& range) {
+void check_range(const BufferRange& range) {
     require(range.buffer != nullptr, "a command names no buffer");
-    require(&static_cast<const VulkanBuffer*>(range.buffer)->device() == &device,
-            "a command names memory of another GPU, or of one that has been lost or closed");
     const size_t size = range.buffer->size();
     require(range.offset <= size && range.size <= size - range.offset, range.size, " bytes at offset ", range.offset,
             " do not fit a buffer of ", size);
@@ -57,7 +55,7 @@ public:
         VkDescriptorSet set = allocate(layout, count);
         for (uint32_t i = 0; i < count; i++) {
             const BufferRange& range = bindings[i];
-            check_range(device_, range);
+            check_range(range);
             require(range.size > 0 && range.size <= static_cast<uint64_t>(can.max_binding_bytes), "a binding has ",
                     range.size, " bytes, and the device allows 1 to ", can.max_binding_bytes);
             require(range.offset % can.binding_alignment == 0, "a binding's offset, ", range.offset,
@@ -166,8 +164,8 @@ public:
     }
 
     void copy(const BufferRange& from, const BufferRange& to) override {
-        check_range(device_, from);
-        check_range(device_, to);
+        check_range(from);
+        check_range(to);
         require(from.size <= to.size, "cannot copy ", from.size, " bytes into ", to.size);
         if (from.size == 0) return;
         const VkBufferCopy region{from.offset, to.offset, from.size};
@@ -176,7 +174,7 @@ public:
     }
 
     void fill(const BufferRange& range, uint32_t word) override {
-        check_range(device_, range);
+        check_range(range);
         require(range.offset % 4 == 0 && range.size % 4 == 0, "a fill must cover whole words");
         if (range.size == 0) return;
         vk_.vkCmdFillBuffer(enter(transfer_stage, recording_.ahead_of_transfer), handle_of(range), range.offset,
@@ -218,28 +216,21 @@ public:
         recording_.ended = true;
     }
 
-    void submit() override {
-        require(recording_.ended, "a command list was submitted before its end");
-        wait();
-        require_device();
-        device_.check(vk_.vkResetFences(device_.handle(), 1, &fence_.get()), "reset a fence");
-        queue_ = &device_.idlest_queue();
-        queue_->in_flight++;
-        for (size_t i = 0; i < recording_.parts; i++) {
-            const VkResult result = submit_part(&parts_[i], i + 1 == recording_.parts);
-            if (result == VK_SUCCESS) continue;
-            // Earlier parts are running, and their buffers are about to be freed.
-            if (i > 0 && result != VK_ERROR_DEVICE_LOST) {
-                if (submit_part(nullptr, true) == VK_SUCCESS) {
-                    finish();
-                } else {
-                    device_.abandon();
-                }
-            }
-            leave_queue();
-            device_.check(result, "run commands (vkQueueSubmit)");
+    void submit() override { submit_to(nullptr); }
+
+    /// Barriers reach across the submissions of one queue.
+    void submit_before(CommandList& next) override {
+        barrier();
+        enter(compute_stage, recording_.ahead_of_compute);
+        enter(transfer_stage, recording_.ahead_of_transfer);
+        end();
+        submit();
+        try {
+            static_cast<VulkanCommandList&>(next).submit_to(queue_);
+        } catch (...) {
+            finish();
+            throw;
         }
-        device_.counters().submits++;
     }
 
     void wait() override {
@@ -330,6 +321,31 @@ private:
     void record_barrier(VkPipelineStageFlags before, VkPipelineStageFlags after, VkAccessFlags accesses) {
         const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, writes_of(before), accesses};
         vk_.vkCmdPipelineBarrier(open_part(), before, after, 0, 1, &memory, 0, nullptr, 0, nullptr);
+    }
+
+    /// Null stands for the idlest.
+    void submit_to(LogicalDevice::Queue* queue) {
+        require(recording_.ended, "a command list was submitted before its end");
+        wait();
+        require_device();
+        device_.check(vk_.vkResetFences(device_.handle(), 1, &fence_.get()), "reset a fence");
+        queue_ = queue ? queue : &device_.idlest_queue();
+        queue_->in_flight++;
+        for (size_t i = 0; i < recording_.parts; i++) {
+            const VkResult result = submit_part(&parts_[i], i + 1 == recording_.parts);
+            if (result == VK_SUCCESS) continue;
+            // Earlier parts are running, and their buffers are about to be freed.
+            if (i > 0 && result != VK_ERROR_DEVICE_LOST) {
+                if (submit_part(nullptr, true) == VK_SUCCESS) {
+                    finish();
+                } else {
+                    device_.abandon();
+                }
+            }
+            leave_queue();
+            device_.check(result, "run commands (vkQueueSubmit)");
+        }
+        device_.counters().submits++;
     }
 
     VkResult submit_part(const VkCommandBuffer* part, bool last) {

@@ -27,6 +27,8 @@ public:
     virtual ~Buffer() = default;
 
     virtual size_t size() const = 0;
+    /// No other buffer of its device has had the same.
+    virtual int64_t serial() const = 0;
     /// Null for `Memory::Device`.
     virtual std::byte* mapped() const = 0;
     /// Only with `Capabilities::buffer_addresses`. A multiple of 256.
@@ -93,6 +95,13 @@ public:
 
     /// Lists that are in flight together may run on different queues, in any order.
     virtual void submit() = 0;
+    /// Ends and submits this list, and then submits `next` so that it runs afterwards. Wait for both.
+    virtual void submit_before(CommandList& next) {
+        end();
+        submit();
+        wait();
+        next.submit();
+    }
     /// Polls briefly and then blocks, for a bounded time.
     virtual void wait() = 0;
     /// The last run's timestamps, in microseconds since the first.
@@ -125,6 +134,7 @@ public:
 
     virtual std::shared_ptr<Buffer> create_buffer(size_t bytes, Memory memory) = 0;
     virtual std::unique_ptr<CommandList> create_command_list() = 0;
+    virtual bool owns(const Buffer& buffer) const = 0;
 
     /// For what is needed again and again for a short time: these come back to the device, which lends them anew. The
     /// buffer's size is a multiple of 4096, and may be larger still than was asked for.

@@ -44,6 +44,9 @@ public:
     }
 
     std::unique_ptr<CommandList> create_command_list() override { return make_command_list(pipelines_); }
+    bool owns(const Buffer& buffer) const override {
+        return &static_cast<const VulkanBuffer&>(buffer).device() == device_.get();
+    }
 
     std::shared_ptr<Buffer> borrow_buffer(size_t bytes, Memory memory) override {
         return spares_->lend_buffer(*this, bytes, memory);

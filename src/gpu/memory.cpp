@@ -61,7 +61,7 @@ public:
         }
 
         LogicalDevice::Counters& counters = device.counters();
-        counters.buffers_created++;
+        serial_ = counters.buffers_created++;
         const int64_t in_use = counters.bytes_in_use += static_cast<int64_t>(size_);
         int64_t peak = counters.peak_bytes;
         while (peak < in_use && !counters.peak_bytes.compare_exchange_weak(peak, in_use)) {
@@ -76,6 +76,7 @@ public:
 
     const LogicalDevice& device() const override { return *pool_->device_; }
     size_t size() const override { return size_; }
+    int64_t serial() const override { return serial_; }
     std::byte* mapped() const override { return mapped_; }
     uint64_t address() const override { return address_; }
     bool is_device_local() const override { return (properties_ & device_local) != 0; }
@@ -93,6 +94,7 @@ private:
 
     std::shared_ptr<MemoryPool> pool_;
     size_t size_;
+    int64_t serial_ = 0;
     VmaAllocation allocation_ = nullptr;
     VkMemoryPropertyFlags properties_ = 0;
     std::byte* mapped_ = nullptr;

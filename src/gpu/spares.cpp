@@ -36,7 +36,9 @@ std::shared_ptr<Buffer> Spares::lend_buffer(Device& device, size_t bytes, Memory
         const auto waste = [&](const Spare& spare) {
             return spare.memory == memory && spare.buffer->size() >= wanted ? spare.buffer->size() - wanted : SIZE_MAX;
         };
-        const auto best = std::ranges::min_element(buffers_, {}, waste);
+        // Among equals the oldest, so that repeated work gets the same buffers and can be replayed.
+        const auto best = std::ranges::min_element(
+            buffers_, {}, [&](const Spare& spare) { return std::pair(waste(spare), spare.buffer->serial()); });
         if (best != buffers_.end() && waste(*best) <= wanted / 2) {
             buffer = std::move(best->buffer);
             bytes_ -= buffer->size();

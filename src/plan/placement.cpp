@@ -50,8 +50,12 @@ private:
         bool precise = false;      ///< better kept in fp32
     };
 
+    static int64_t storage_bytes(NumberType type, const Layout& layout) {
+        return round_up(layout.end(), 8) * bytes_of(type);
+    }
+
     int add_storage(Space space, int index, NumberType type, const Layout& layout) {
-        plan_.storages.push_back({space, index, type, round_up(layout.end(), 8) * bytes_of(type)});
+        plan_.storages.push_back({space, index, type, storage_bytes(type, layout)});
         return static_cast<int>(plan_.storages.size()) - 1;
     }
 
@@ -84,6 +88,12 @@ private:
             const Edge& output = plan_.outputs.emplace_back(edge(options_.outputs, i, id));
             facts_[id].is_result = uses_[id] == 1 && output.type == NumberType::F32;
             plan_.output_shapes.push_back(graph_[id].shape);
+            if (output.extends >= 0) {
+                places_[id] = {plan_.input_storages[output.extends], output.layout};
+                plan_.storages[places_[id].storage].bytes = storage_bytes(output.type, output.layout);
+                plan_.output_storages.push_back(places_[id].storage);
+                continue;
+            }
             plan_.output_storages.push_back(add_storage(Space::Output, i, output.type, output.layout));
             try_place(id, {plan_.output_storages.back(), output.layout});
         }

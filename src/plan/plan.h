@@ -46,6 +46,8 @@ struct PackedConstant {
 struct Edge {
     NumberType type = NumberType::F32;
     Layout layout;
+    /// For an output that is a Concat: the input that is its first piece and already lies in place, or -1.
+    int extends = -1;
 };
 
 struct Step {

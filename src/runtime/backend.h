@@ -42,8 +42,9 @@ public:
 
     /// `inputs` have the graph's shapes and any strides. They are only read, and only during the call.
     virtual std::vector<Tensor> run(std::span<const Tensor> inputs, const OutputAllocator& allocate) = 0;
-    /// Runs after the stream's commands. Inputs and outputs may be resident. By default they go through the host.
-    virtual std::vector<Tensor> run_in(Stream& stream, std::span<const Tensor> inputs);
+    /// Runs after the stream's commands. Inputs may be resident, and `allocate` suggests a resident tensor for each
+    /// output. By default all go through the host.
+    virtual std::vector<Tensor> run_in(Stream& stream, std::span<const Tensor> inputs, const OutputAllocator& allocate);
 
     virtual ProgramReport describe() = 0;
     /// Like `describe`, with each step's time over `repeats` runs.

@@ -158,7 +158,9 @@ void CompiledSegment::run(const Model& model, const Segment& segment, std::span<
                           const ResultAllocator& allocate, Stream* stream) const {
     std::vector<Tensor> computed;
     if (program_ && stream) {
-        computed = program_->run_in(*stream, program_inputs(slots));
+        computed = program_->run_in(*stream, program_inputs(slots), [&](int index, const Dims& shape) {
+            return is_wanted_[index] ? allocate(shape) : stream->allocate(shape);
+        });
     } else if (program_) {
         computed = program_->run(program_inputs(slots), [this, &allocate](int index, const Dims& shape) {
             return is_wanted_[index] ? allocate(shape) : Tensor::allocate(shape);

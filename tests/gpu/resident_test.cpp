@@ -1,5 +1,6 @@
 // Models, stand-alone layers and apps' own layers on blobs that stay on the GPU.
 
+#include <cstring>
 #include <thread>
 
 #include "api/layer_type.h"
@@ -112,6 +113,37 @@ TEST_F(Resident, InnerBlobsAreExtractedPackedAndFedBack) {
     EXPECT_THAT(download(y), Pointwise(FloatNear(5e-3), expected));
 }
 
+TEST_F(Resident, KernelsReadAndWriteNcnnsLayoutsAndIgnoreTheGaps) {
+    const auto with_nan_in_the_gaps = [&](const Mat& values) {
+        Mat halves;
+        ncnn::convert_packing(values, halves, 4);
+        ncnn::cast_float32_to_float16(halves, halves);
+        VkMat blob;
+        blob.create_like(halves, opt.staging_vkallocator);
+        std::memset(blob.mapped_ptr(), 0xFF, blob.data->size());
+        for (int c = 0; c < blob.c; c++)
+            std::memcpy(blob.mapped().channel(c).data, halves.channel(c).data, blob.plane_size() * blob.elemsize);
+        return blob;
+    };
+    opt.use_cooperative_matrix = gpu->info.type() != 3;  // which a software device compiles slowly
+    for (const int c : {3, 8}) {
+        for (const std::string& layer :
+             {text("Convolution a 1 1 x y 0=4 1=3 4=1 6=", 36 * c), text("Convolution a 1 1 x y 0=5 1=1 6=", 5 * c),
+              text("ConvolutionDepthWise a 1 1 x y 0=", c, " 1=3 4=1 6=", 9 * c, " 7=", c),
+              text("InnerProduct a 1 1 x y 0=7 2=", 105 * c), text("Pooling a 1 1 x y 0=1 4=1"),
+              text("Softmax a 1 1 x y 0=0 1=1"), text("Permute a 1 1 x y 0=3"), text("Reshape a 1 1 x y 0=5 1=-1"),
+              text("Concat a 2 1 x x y 0=0"), text("Interp a 1 1 x y 0=2 1=2.0 2=2.0")}) {
+            SCOPED_TRACE(layer);
+            load("Input in 0 1 x\n" + layer + "\n");
+            const Mat x = random_mat(5, 3, c);
+            opt.use_vulkan_compute = false;
+            const Floats expected = run(x);
+            opt.use_vulkan_compute = true;
+            EXPECT_THAT(download(run_on_gpu(with_nan_in_the_gaps(x))), Pointwise(FloatNear(5e-3), expected));
+        }
+    }
+}
+
 TEST_F(Resident, HostAndGpuBlobsMix) {
     load("Input a 0 1 x\nInput b 0 1 z\nSplit s 1 2 x copy left\nBinaryOp c 2 1 left z y 0=1\n");
     ncnn::Extractor extractor = net->create_extractor();
@@ -189,6 +221,51 @@ TEST_F(Resident, ARepeatedRunCreatesNothing) {
     download(run_on_gpu(upload(x)));
     EXPECT_EQ(test_device()->counters().buffers_created, before.buffers_created);
     EXPECT_EQ(test_device()->counters().pipelines_created, before.pipelines_created);
+}
+
+TEST_F(Resident, AReplaySeesNewValuesInOneSubmissionAndLeavesEarlierResults) {
+    load("Input in 0 1 x\nBinaryOp a 1 1 x y 0=2 1=1 2=2.0\n");
+    VkMat x, kept;
+    for (int round = 0; round < 8; round++) {
+        commands.record_upload(mat(ramp(24, 1, static_cast<float>(round))).reshape(3, 2, 4), x, opt);
+        ASSERT_EQ(commands.submit_and_wait(), 0);
+        const int64_t before = test_device()->counters().submits;
+        const VkMat y = run_on_gpu(x);
+        ASSERT_EQ(commands.submit_and_wait(), 0);
+        EXPECT_EQ(test_device()->counters().submits, before + 1);
+        EXPECT_EQ(download(y), ramp(24, 2, static_cast<float>(2 * round)));
+        if (round == 4) kept = y;
+    }
+    EXPECT_EQ(download(kept), ramp(24, 2, 8));
+}
+
+TEST_F(Resident, AVkMatWhoseExtentsPassItsMemoryIsRefused) {
+    load(two_convolutions);
+    VkMat x = upload(random_mat(9, 9, 3));
+    x.cstep = x.w * size_t(x.h = 9000);
+    ncnn::Extractor extractor = net->create_extractor();
+    extractor.input("x", x);
+    EXPECT_EQ(extractor.extract("y", x, commands), -1);
+    EXPECT_THAT(ncnn::get_last_error(), Says("extents", "its memory has"));
+}
+
+TEST_F(Resident, AnOutputPastFp16IsRightAsAMatAndCostsOneRunFromThenOn) {
+    load("Input in 0 1 x\nBinaryOp a 1 1 x y 0=0 1=1 2=1.0\nBinaryOp b 1 1 x large 0=2 1=1 2=1000.0\n");
+    const VkMat x = upload(mat({100}));
+    int64_t submits = 0;
+    for (int round = 0; round < 2; round++) {
+        ncnn::Extractor extractor = net->create_extractor();
+        extractor.input("x", x);
+        VkMat y;
+        submits = -test_device()->counters().submits;
+        ASSERT_EQ(extractor.extract("y", y, commands), 0) << ncnn::get_last_error();
+        submits += test_device()->counters().submits;
+        EXPECT_THAT(download(y), ElementsAre(101));
+        Mat large;
+        ASSERT_EQ(extractor.extract("large", large), 0) << ncnn::get_last_error();
+        EXPECT_THAT(values(large), ElementsAre(100'000));
+    }
+    EXPECT_EQ(submits, 1);
 }
 
 TEST_F(Resident, StandAloneLayers) {

@@ -32,6 +32,7 @@ public:
     std::shared_ptr<Buffer> borrow_buffer(size_t bytes, Memory memory) override { return create_buffer(bytes, memory); }
     std::shared_ptr<CommandList> borrow_command_list() override { return create_command_list(); }
     void free_spare_buffers() override {}
+    bool owns(const Buffer& buffer) const override { return real_->owns(buffer); }
     void upload(std::span<const Upload> uploads) override { real_->upload(uploads); }
     Cache& cache() override { return real_->cache(); }
 

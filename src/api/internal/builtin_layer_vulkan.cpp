@@ -3,6 +3,7 @@
 #include "api/internal/mat_tensor.h"
 #include "api/internal/vkmat_tensor.h"
 #include "runtime/session.h"
+#include "runtime/vulkan/stream_cache.h"
 
 namespace tessera {
 
@@ -15,7 +16,7 @@ std::vector<Tensor> BuiltinLayer::run_in(Stream& stream, const ncnn::VulkanDevic
     Session session(engine(static_cast<int>(inputs.size()), static_cast<int>(outputs.size()), opt));
     int blob = 0;
     for (const ncnn::VkMat& input : inputs) session.feed(blob++, tensor_of(input));
-    for (Tensor& output : outputs) output = session.extract(blob++, Tensor::allocate, &stream);
+    for (Tensor& output : outputs) output = session.extract(blob++, vkmat_allocator(stream, opt), &stream);
     return outputs;
 }
 
@@ -24,7 +25,7 @@ int BuiltinLayer::forward(const std::vector<ncnn::VkMat>& inputs, std::vector<nc
     return commands.state().record([&](Stream& stream) {
         const std::vector<Tensor> results = run_in(stream, *commands.state().gpu, inputs, outputs.size(), opt);
         outputs.clear();
-        for (const Tensor& result : results) outputs.push_back(vkmat_of(stream, result, opt, true));
+        for (const Tensor& result : results) outputs.push_back(take_vkmat(stream, result, opt));
     });
 }
 
@@ -42,8 +43,8 @@ int BuiltinLayer::forward_inplace(std::vector<ncnn::VkMat>& blobs, ncnn::VkCompu
         require(!blobs.empty(), "expected a blob to work on, found none");
         const Tensor result = run_in(stream, *commands.state().gpu, blobs, 1, opt)[0];
         // Other VkMats may share the blob's memory, and see the result.
-        if (const Tensor blob = tensor_of(blobs[0]); blob.shape != result.shape) {
-            blobs[0] = vkmat_of(stream, result, opt, true);
+        if (const Tensor blob = tensor_of(blobs[0]); blob.shape != result.shape || is_cache(blobs[0].data)) {
+            blobs[0] = take_vkmat(stream, result, opt);
         } else if (!result.resident || result.resident->buffer != blobs[0].data) {
             stream.convert(result, blob);
         }

@@ -1,7 +1,7 @@
 #include "api/internal/vkmat_tensor.h"
 
-#include "api/gpu_access.h"
 #include "api/internal/mat_tensor.h"
+#include "runtime/vulkan/stream_cache.h"
 
 namespace tessera {
 
@@ -38,6 +38,28 @@ ncnn::VkMat vkmat_of(Stream& stream, const Tensor& blob, const ncnn::Option& opt
         allocate_vkmat(*stream.device(), blob_layout(blob.shape, stores_halves(opt), packed), opt.blob_vkallocator);
     stream.convert(blob, tensor_of(mat));
     return mat;
+}
+
+ncnn::VkMat take_vkmat(Stream& stream, const Tensor& blob, const ncnn::Option& opt) {
+    if (blob.resident.use_count() == 1 && blob.resident->buffer.use_count() == 1) {
+        const DeviceTensor& place = *blob.resident;
+        ncnn::VkMat mat;
+        mat.MatLayout::operator=(blob_layout(blob.shape, stores_halves(opt), !is_cache(place.buffer)));
+        if (is_cache(place.buffer)) {
+            mat.cstep = place.channel_step;
+            mat.nstep = place.batch_step;
+        }
+        mat.data = place.buffer;
+        mat.allocator = opt.blob_vkallocator;
+        const bool is_mapped = place.buffer->mapped() != nullptr;
+        if (*tensor_of(mat).resident == place && is_mapped == (mat.allocator && mat.allocator->mappable)) return mat;
+    }
+    return vkmat_of(stream, blob, opt, true);
+}
+
+bool can_reuse(const ncnn::VkMat& mat, const ncnn::MatLayout& layout, const ncnn::VkAllocator* allocator) {
+    return !mat.empty() && mat.allocator == allocator && mat.same_shape(layout) && mat.cstep == layout.cstep &&
+           mat.nstep == layout.nstep && !is_cache(mat.data);
 }
 
 }  // namespace tessera

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/gpu_access.h"
 #include "api/mat.h"
 #include "runtime/vulkan/stream.h"
 
@@ -15,5 +16,19 @@ Tensor tensor_of(const ncnn::VkMat& mat);
 
 /// Records the copy of any blob into a new VkMat, with the numbers that `opt` asks for.
 ncnn::VkMat vkmat_of(Stream& stream, const Tensor& blob, const ncnn::Option& opt, bool packed);
+
+/// Has results written straight into new VkMats, for `take_vkmat` to hand over.
+inline auto vkmat_allocator(const Stream& stream, const ncnn::Option& opt) {
+    return [&](const Dims& shape) {
+        return tensor_of(
+            allocate_vkmat(*stream.device(), blob_layout(shape, stores_halves(opt), true), opt.blob_vkallocator));
+    };
+}
+
+/// A packed `vkmat_of`, but with no copy if `blob` is the last reference to memory that suits, or to a KV cache.
+ncnn::VkMat take_vkmat(Stream& stream, const Tensor& blob, const ncnn::Option& opt);
+
+/// Whether `mat` can be overwritten in place of a new VkMat of this layout and allocator.
+bool can_reuse(const ncnn::VkMat& mat, const ncnn::MatLayout& layout, const ncnn::VkAllocator* allocator);
 
 }  // namespace tessera

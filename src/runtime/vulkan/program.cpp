@@ -1,7 +1,7 @@
 #include "runtime/vulkan/program.h"
 
 #include "runtime/vulkan/backend.h"
-#include "runtime/vulkan/streamed_run.h"
+#include "runtime/vulkan/streamed_program.h"
 
 namespace tessera {
 namespace {
@@ -27,8 +27,7 @@ ProgramReport report_plan(const PlannedGraph& planned) {
 
 class VulkanProgram final : public Program {
 public:
-    VulkanProgram(VulkanBackend& backend, Graph graph)
-        : backend_(backend), graph_(std::move(graph)), planned_(backend.plan(graph_)) {}
+    VulkanProgram(VulkanBackend& backend, Graph graph) : backend_(backend), graph_(std::move(graph)) {}
 
     std::vector<Tensor> run(std::span<const Tensor> inputs, const OutputAllocator& allocate) override {
         return backend_.contexts().with_context([&](Context& context) {
@@ -45,13 +44,10 @@ public:
         });
     }
 
-    std::vector<Tensor> run_in(Stream& stream, std::span<const Tensor> inputs) override {
-        if (stream.device().get() != &backend_.device()) return Program::run_in(stream, inputs);
-        StreamedRun run = run_in_stream(stream, current()->executable, inputs);
-        if (run.wide.empty()) return std::move(run.outputs);
-        StreamedRun probe = run_in_stream(stream, plan_probe()->executable, inputs);
-        widen(std::move(run.wide), std::move(probe.wide));
-        return std::move(probe.outputs);
+    std::vector<Tensor> run_in(Stream& stream, std::span<const Tensor> inputs,
+                               const OutputAllocator& allocate) override {
+        if (stream.device().get() != &backend_.device()) return Program::run_in(stream, inputs, allocate);
+        return streamed_.run(stream, inputs, allocate);
     }
 
     ProgramReport describe() override { return report_plan(*current()); }
@@ -71,34 +67,28 @@ public:
 private:
     std::shared_ptr<const PlannedGraph> current() {
         const std::scoped_lock lock(mutex_);
-        if (planned_->revision != backend_.revision()) planned_ = backend_.plan(graph_);
+        if (!planned_ || planned_->revision != backend_.revision()) planned_ = backend_.plan(graph_);
         return planned_;
     }
 
     /// Values after the first overflow mean nothing, so only a run in fp32 can tell all the layers that need it.
     std::vector<Tensor> run_in_fp32(Context& context, std::span<const Tensor> inputs, const OutputAllocator& allocate,
                                     WideLayers known) {
-        const auto probe = plan_probe();
+        const auto probe = backend_.plan(graph_, [](PlanOptions& options) { options.probe_range = true; });
         const Plan& plan = probe->executable.plan;
         context.run(probe->executable, inputs);
-        widen(std::move(known), flagged_layers(plan, context.flags(plan)));
-        return context.take_outputs(plan, allocate);
-    }
-
-    std::shared_ptr<const PlannedGraph> plan_probe() {
-        return backend_.plan(graph_, [](PlanOptions& options) { options.probe_range = true; });
-    }
-
-    void widen(WideLayers known, WideLayers found) {
+        WideLayers found = flagged_layers(plan, context.flags(plan));
         known.stores.merge(found.stores);
         known.operands.merge(found.operands);
         backend_.widen(known);
+        return context.take_outputs(plan, allocate);
     }
 
     VulkanBackend& backend_;
     Graph graph_;
     std::mutex mutex_;
     std::shared_ptr<const PlannedGraph> planned_;
+    StreamedProgram streamed_{backend_, graph_};
 };
 
 }  // namespace

@@ -21,10 +21,10 @@ int64_t bytes_spanned(const Dims& shape, const DeviceTensor& place) {
     return numbers * (place.halves ? 2 : 4);
 }
 
-bool is_dense(const Tensor& tensor, bool halves) {
-    const DeviceTensor* place = tensor.resident.get();
-    return place && place->halves == halves && place->pack == 1 &&
-           bytes_spanned(tensor.shape, *place) == tensor.size() * (halves ? 2 : 4);
+bool is_readable_on_host(const Tensor& tensor) {
+    const DeviceTensor& place = *tensor.resident;
+    return place.buffer->mapped() && !place.halves && place.pack == 1 &&
+           bytes_spanned(tensor.shape, place) == tensor.size() * 4;
 }
 
 }  // namespace
@@ -45,6 +45,9 @@ CommandList& Stream::next() {
 }
 
 BufferRange Stream::use(std::shared_ptr<Buffer> buffer, size_t offset, size_t bytes) {
+    require(device_->owns(*buffer), "a VkMat belongs to another GPU, or to one that has been lost or closed");
+    require(offset <= buffer->size() && bytes <= buffer->size() - offset, "a VkMat's extents span ", bytes,
+            " bytes from offset ", offset, ", but its memory has ", buffer->size());
     return {buffers_.emplace_back(std::move(buffer)).get(), offset, bytes};
 }
 
@@ -69,34 +72,41 @@ void Stream::download(const BufferRange& from, std::function<void(const std::byt
     afterwards_.emplace_back([staging, read = std::move(read)] { read(staging.buffer->mapped()); });
 }
 
-Tensor Stream::allocate(const Dims& shape, bool halves) {
-    DeviceTensor place{.halves = halves, .channel_step = pixels_of(shape), .batch_step = volume(shape) / shape[0]};
-    place.buffer = device_->borrow_buffer(bytes_spanned(shape, place), Memory::Device);
+Tensor Stream::allocate(const Dims& shape, Memory memory) {
+    DeviceTensor place{.channel_step = pixels_of(shape), .batch_step = volume(shape) / shape[0]};
+    place.buffer = device_->borrow_buffer(bytes_spanned(shape, place), memory);
     return resident_tensor(shape, std::move(place));
 }
 
-void Stream::convert(const Tensor& from, const Tensor& to, std::function<void()> on_overflow) {
-    const Dims& shape = to.shape;
+/// The host converts what is not packed, so that only halves cross the bus.
+bool Stream::try_upload(const Tensor& from, const Tensor& to) {
+    const DeviceTensor& place = *to.resident;
+    if (place.pack != 1) return false;
+    Dims strides = dense_strides(from.shape);
+    strides[0] = place.batch_step;
+    strides[1] = place.channel_step;
+    bool fits = false;
+    upload(use(to), [&](std::byte* staging) {
+        fits = store_as(place.halves ? NumberType::F16 : NumberType::F32, from, staging, strides,
+                        copy_threads(from.size()));
+    });
+    return fits;
+}
+
+void Stream::convert(const Tensor& from, const Tensor& to) {
     if (!from.resident) {
-        const Tensor dense = is_dense(to, false) ? to : allocate(shape);
-        BufferRange target = use(dense);
-        target.size = from.size() * sizeof(float);
-        upload(target, [&](std::byte* staging) {
-            store_as(NumberType::F32, from, staging, dense_strides(shape), copy_threads(from.size()));
-        });
-        if (dense.resident != to.resident) convert(dense, to, std::move(on_overflow));
+        if (!try_upload(from, to)) convert(to_dense(from), to);
         return;
     }
 
     const BufferRange flag = scratch(sizeof(uint32_t), Memory::Download);
     std::memset(flag.buffer->mapped(), 0, flag.size);
-    afterwards_.emplace_back([flag, on_overflow = std::move(on_overflow)] {
-        if (*reinterpret_cast<const uint32_t*>(flag.buffer->mapped()) == 0) return;
-        require(on_overflow != nullptr,
+    afterwards_.emplace_back([flag] {
+        require(*reinterpret_cast<const uint32_t*>(flag.buffer->mapped()) == 0,
                 "a value is too large for a VkMat of fp16 numbers; turn off use_fp16_storage and use_fp16_packed");
-        on_overflow();
     });
 
+    const Dims& shape = to.shape;
     const int64_t words = ceil_div(bytes_spanned(shape, *to.resident), 4);
     SmallVector<uint32_t, 12> arguments;
     const auto add = [&](auto... values) { (arguments.push_back(static_cast<uint32_t>(values)), ...); };
@@ -112,10 +122,9 @@ void Stream::convert(const Tensor& from, const Tensor& to, std::function<void()>
                      static_cast<uint32_t>(ceil_div(workgroups, Dispatch::kWorkgroupsPerRow)), 1});
 }
 
-Tensor Stream::to_dense(const Tensor& tensor, bool halves, std::function<void()> on_overflow) {
-    if (is_dense(tensor, halves)) return tensor;
-    Tensor dense = allocate(tensor.shape, halves);
-    convert(tensor, dense, std::move(on_overflow));
+Tensor Stream::to_dense(const Tensor& tensor, Memory memory) {
+    Tensor dense = allocate(tensor.shape, memory);
+    convert(tensor, dense);
     return dense;
 }
 
@@ -123,29 +132,38 @@ std::vector<Tensor> Stream::to_host(std::span<const Tensor> tensors) {
     std::vector<Tensor> results(tensors.begin(), tensors.end());
     for (Tensor& tensor : results) {
         if (!tensor.resident) continue;
-        const BufferRange source = use(to_dense(tensor));
-        tensor = Tensor::allocate(tensor.shape);
-        download(source, [tensor](const std::byte* values) {
-            std::memcpy(tensor.data.get(), values, tensor.size() * sizeof(float));
-        });
+        if (!is_readable_on_host(tensor)) tensor = to_dense(tensor, Memory::Download);
+        const BufferRange range = use(tensor);
+        tensor = {{tensor.resident->buffer, reinterpret_cast<float*>(range.buffer->mapped() + range.offset)},
+                  tensor.shape,
+                  dense_strides(tensor.shape)};
     }
     finish();
     return results;
 }
 
-void Stream::finish() {
+void Stream::run(CommandList* then) {
+    for (const std::shared_ptr<Buffer>& buffer : buffers_) buffer->flush();
+    if (!commands_) {
+        then->submit();
+    } else if (then) {
+        commands_->submit_before(*then);
+    } else {
+        commands_->end();
+        commands_->submit();
+    }
+    if (then) then->wait();
+    if (commands_) commands_->wait();
+    for (const std::shared_ptr<Buffer>& buffer : buffers_) buffer->invalidate();
+}
+
+void Stream::finish(CommandList* then) {
     if (failure_) std::rethrow_exception(failure_);
     try {
-        if (commands_) {
-            commands_->end();
-            for (const std::shared_ptr<Buffer>& buffer : buffers_) buffer->flush();
-            commands_->submit();
-            commands_->wait();
-            for (const std::shared_ptr<Buffer>& buffer : buffers_) buffer->invalidate();
-        }
+        if (commands_ || then) run(then);
         for (const std::function<void()>& action : afterwards_) action();
     } catch (...) {
-        give_up();
+        failure_ = std::current_exception();
         throw;
     }
     commands_ = nullptr;

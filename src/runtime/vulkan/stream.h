@@ -19,6 +19,8 @@ struct DeviceTensor {
     int pack = 1;
     int64_t channel_step = 0;  ///< from one pack to the next
     int64_t batch_step = 0;
+
+    friend bool operator==(const DeviceTensor&, const DeviceTensor&) = default;
 };
 
 Tensor resident_tensor(const Dims& shape, DeviceTensor place);
@@ -32,6 +34,7 @@ public:
 
     /// The list, ready for a command that waits for all earlier ones.
     CommandList& next();
+    /// Throws unless the range lies within a buffer of this device.
     BufferRange use(std::shared_ptr<Buffer> buffer, size_t offset, size_t bytes);
     /// Memory that lasts until `finish`.
     BufferRange scratch(size_t bytes, Memory memory = Memory::Device);
@@ -41,26 +44,26 @@ public:
     /// Has `finish` call `read` with what `from` holds at this point.
     void download(const BufferRange& from, std::function<void(const std::byte*)> read);
 
-    /// A dense row-major tensor with no values yet.
-    Tensor allocate(const Dims& shape, bool halves = false);
+    /// A dense row-major fp32 tensor with no values yet.
+    Tensor allocate(const Dims& shape, Memory memory = Memory::Device);
     /// Uses the memory of a resident tensor, rounded up to whole vectors.
     BufferRange use(const Tensor& resident);
-    /// Copies any tensor into a resident one of its shape. A value that does not fit fp16 makes `finish` call
-    /// `on_overflow`, or throw if that is empty.
-    void convert(const Tensor& from, const Tensor& to, std::function<void()> on_overflow = {});
-    /// The same values, resident and laid out as by `allocate`. It converts only if need be.
-    Tensor to_dense(const Tensor& tensor, bool halves = false, std::function<void()> on_overflow = {});
+    /// Copies any tensor into a resident one of its shape. A value that does not fit fp16 makes `finish` throw.
+    void convert(const Tensor& from, const Tensor& to);
+    /// A copy, laid out as by `allocate`.
+    Tensor to_dense(const Tensor& tensor, Memory memory = Memory::Device);
     /// The same values in host memory. This finishes the stream.
     Tensor to_host(const Tensor& tensor) { return to_host({&tensor, 1})[0]; }
     std::vector<Tensor> to_host(std::span<const Tensor> tensors);
 
-    /// Runs what has been recorded and waits for it. More can be recorded afterwards.
-    void finish();
-    /// Call while handling an exception that left commands unrun or half recorded. Since what comes later may depend on
-    /// them, `next` and `finish` throw it from now on.
-    void give_up() noexcept { failure_ = std::current_exception(); }
+    /// Runs what has been recorded, and then any list that is given, and waits. More can be recorded afterwards. Since
+    /// that may depend on commands that did not run, a failure is thrown again by every later `next` and `finish`.
+    void finish(CommandList* then = nullptr);
 
 private:
+    bool try_upload(const Tensor& from, const Tensor& to);
+    void run(CommandList* then);
+
     std::shared_ptr<Device> device_;
     std::shared_ptr<CommandList> commands_;  ///< null while nothing is recorded
     std::vector<std::shared_ptr<Buffer>> buffers_;
