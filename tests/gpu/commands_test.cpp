@@ -1,5 +1,8 @@
 // VkMat, VkCompute, Pipeline and the shader dialect, without a model.
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <numeric>
 
 #include "api/internal/mat_tensor.h"
@@ -55,14 +58,27 @@ TEST_F(Commands, UploadsPackTheOutermostAxisAndDownloadsUndoIt) {
     }
 }
 
+/// 0, 1, 2, ..., and then a page that cannot be read.
+struct PixelsBeforeAGuardPage {
+    explicit PixelsBeforeAGuardPage(size_t count) : bytes(pages + page_bytes - count, count) {
+        EXPECT_EQ(mprotect(pages + page_bytes, page_bytes, PROT_NONE), 0);
+        std::iota(bytes.begin(), bytes.end(), 0);
+    }
+    ~PixelsBeforeAGuardPage() { munmap(pages, 2 * page_bytes); }
+
+    const size_t page_bytes = sysconf(_SC_PAGESIZE);
+    uint8_t* const pages = static_cast<uint8_t*>(
+        mmap(nullptr, 2 * page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    const std::span<uint8_t> bytes;
+};
+
 TEST_F(Commands, InterleavedBytesGoStraightBetweenTheCallersBuffers) {
     constexpr int w = 5, h = 3, channels = 3;
     for (const int elempack : {1, channels}) {
-        // The first has no byte to spare, which the address sanitizer checks.
-        std::vector<uint8_t> pixels(w * h * channels), copied(pixels.size() + 16, 255);
-        std::iota(pixels.begin(), pixels.end(), 0);
+        const PixelsBeforeAGuardPage guarded(size_t{w} * h * channels);
+        std::vector<uint8_t> pixels(guarded.bytes.begin(), guarded.bytes.end()), copied(pixels.size() + 16, 255);
         VkMat first, second;
-        commands.record_clone(Mat(w, h, pixels.data(), size_t{channels}, elempack), first, opt);
+        commands.record_clone(Mat(w, h, guarded.bytes.data(), size_t{channels}, elempack), first, opt);
         commands.record_clone(first, second, opt);
         EXPECT_NE(first.data, second.data);
         EXPECT_EQ(second.elempack, elempack);

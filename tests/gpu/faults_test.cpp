@@ -5,6 +5,7 @@
 #include "api/internal/guard.h"
 #include "api/internal/net_state.h"
 #include "format/random_weights.h"
+#include "gpu/trained_models.h"
 #include "support/device.h"
 #include "support/net.h"
 
@@ -108,8 +109,8 @@ protected:
 
     /// SqueezeNet 1.1 with its trained weights, if they are there.
     static std::optional<Job> real_model() {
-        const std::string stem = SHARED_FOLDER "/models/real/squeezenet_v1_1/model";
-        if (!std::filesystem::exists(stem + ".bin")) return std::nullopt;
+        const std::string stem = trained_model("squeezenet_v1_1");
+        if (stem.empty()) return std::nullopt;
         const auto load = [stem](Net& net) {
             const int status = net.load_param((stem + ".param").c_str());
             return status != 0 ? status : net.load_model((stem + ".bin").c_str());
