@@ -4,6 +4,9 @@ target_link_libraries(benchncnn PRIVATE tessera_harness)
 add_executable(bench_bindings bindings.cpp)
 target_link_libraries(bench_bindings PRIVATE tessera_harness)
 
+add_executable(bench_vkmat vkmat.cpp)
+target_link_libraries(bench_vkmat PRIVATE tessera_harness)
+
 add_executable(bench_pixels pixels.cpp)
 target_link_libraries(bench_pixels PRIVATE ncnn)
 

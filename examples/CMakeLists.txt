@@ -18,3 +18,5 @@ set_property(SOURCE ppocrv5/main.cpp PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_I
 
 add_executable(classify_c classify.c)
 target_link_libraries(classify_c PRIVATE ncnn)
+
+add_subdirectory(vulkan)

@@ -27,6 +27,10 @@ target_compile_definitions(layers_tests PRIVATE LAYER_TESTS_FOLDER="${CMAKE_CURR
 find_package(VulkanHeaders CONFIG REQUIRED)
 target_link_libraries(gpu_tests PRIVATE Vulkan::Headers)
 target_compile_definitions(gpu_tests PRIVATE SHARED_FOLDER="${PROJECT_SOURCE_DIR}/../shared")
+if(TARGET upscaler)
+    target_sources(gpu_tests PRIVATE gpu/examples/upscaler_test.cpp)
+    target_link_libraries(gpu_tests PRIVATE upscaler)
+endif()
 
 add_subdirectory(package)
 add_subdirectory(fuzz)
