@@ -40,8 +40,8 @@ vec4 sample_at(uint item, vec3 point, uint col) {
     const ivec3 taps = ivec3(TAPS, AXES > 1 ? TAPS : 1, AXES > 2 ? TAPS : 1);
     const ivec3 first = ivec3(floor(position)) - (taps - 1) / 2;
     const vec4 weights_x = tap_weights(fract(position.x));
-    const vec4 weights_y = tap_weights(fract(position.y));
-    const vec4 weights_z = tap_weights(fract(position.z));
+    const vec4 weights_y = AXES > 1 ? tap_weights(fract(position.y)) : vec4(1);
+    const vec4 weights_z = AXES > 2 ? tap_weights(fract(position.z)) : vec4(1);
     vec4 sum = vec4(0);
     for (int k = 0; k < taps.z; k++) {
         for (int j = 0; j < taps.y; j++) {
