@@ -16,6 +16,19 @@ struct Resources {
     cpu::WeightCache weights;
 };
 
+double products_per_element(const Graph& graph, const Node& node) {
+    const auto input = [&](int i) -> const Dims& { return graph[node.inputs[i]].shape; };
+    if (node.is<op::MatMul>()) return static_cast<double>(input(0).back());
+    if (node.is<op::Attention>()) {
+        return static_cast<double>(input(1)[2] * (input(1)[3] + input(2)[3])) / static_cast<double>(input(2)[3]);
+    }
+    const auto* convolution = node.as<op::Convolution>();
+    if (!convolution) return 0;
+    auto count = static_cast<double>(volume(input(1), 1, input(1).size()));
+    for (const op::Window& window : convolution->windows) count /= convolution->transposed ? window.stride : 1;
+    return count;
+}
+
 class CpuProgram final : public Program {
 public:
     CpuProgram(Graph graph, Resources& resources)
@@ -101,6 +114,7 @@ private:
             step.level = static_cast<int>(report.steps.size());
             step.bytes = static_cast<double>(bytes_of(id));
             for_each_read(node, [&](NodeId read) { step.bytes += static_cast<double>(bytes_of(read)); });
+            step.flops = 2 * static_cast<double>(volume(node.shape)) * products_per_element(graph_, node);
             step.microseconds = microseconds[id];
             report.steps.push_back(std::move(step));
 
