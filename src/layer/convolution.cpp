@@ -170,30 +170,21 @@ LayerPtr make_unfold(const LayerDeclaration& layer) {
     });
 }
 
-/// On each axis in turn, a deconvolution whose channel t has a 1 at tap t.
 LayerPtr make_fold(const LayerDeclaration& layer) {
     const Geometry geometry = Geometry::of_convolution(layer.params, 2);
     const Dims size = per_axis(layer.params, 2, 20, 1, 0, {1, INT_MAX});
-    const auto identities = std::make_shared<ConstantCache>();
     return unary_layer(layer, [=](Builder& builder, const Value& input) {
         Value x = with_dims(builder, input, 2);
         const int64_t batch = x.shape[0];
         const int64_t channels = exact_quotient(x.shape[1], geometry.taps(), "the number of rows");
-        Dims current = geometry.outputs({batch, channels, size[0], size[1]});
-        require(x.shape[2] == volume(current), "expected ", volume(current), " windows, found ", x.shape[2]);
-        for (const int i : {1, 0}) {
-            const int64_t taps = geometry.axes[i].size;
-            const Tensor identity = identities->get({taps}, [&] {
-                return tabulate({taps, taps}, [&](int64_t at) { return at % (taps + 1) == 0 ? 1.F : 0.F; });
-            });
-            op::Convolution spread{op::Windows::filled(2, {}), 1, true};
-            spread.windows[i] = geometry.windows()[i];
-            const Value weights =
-                builder.constant(identity.reshaped({1, taps, spread.windows[0].size, spread.windows[1].size}));
-            x = builder.reshape(x, {volume(x.shape) / (taps * volume(current)), taps, current[0], current[1]});
-            current[i] = size[i];
-            x = builder.convolution(x, weights, spread, current);
-        }
+        const Dims windows = geometry.outputs({batch, channels, size[0], size[1]});
+        require(x.shape[2] == volume(windows), "expected ", volume(windows), " windows, found ", x.shape[2]);
+        const Geometry::Axis& down = geometry.axes[0];
+        const Geometry::Axis& across = geometry.axes[1];
+        x = builder.reshape(x, {batch * channels * down.size, across.size, windows[0], windows[1], 1});
+        x = overlap_add(builder, x, across, size[1]);
+        x = overlap_add(builder, builder.reshape(x, {batch * channels, down.size, 1, windows[0], size[1]}), down,
+                        size[0]);
         return builder.reshape(x, {batch, channels, size[0], size[1]});
     });
 }

@@ -115,4 +115,27 @@ Value Geometry::take_padding(Builder& builder, const Value& x, float value) {
     return builder.pad(x, pad, after);
 }
 
+/// Cut into blocks of one stride, a window is a few blocks long, and each of those is the input moved by one more.
+Value overlap_add(Builder& builder, Value x, const Geometry::Axis& axis, int64_t length) {
+    const Dims in = x.shape;
+    if (axis.dilation > 1 && axis.size > 1) {
+        const Value taps = builder.reshape(x, {in[0], in[1], 1, volume(in, 2, 5)});
+        x = builder.reshape(pad_axis(builder, taps, 2, 0, axis.dilation - 1),
+                            {in[0], in[1] * axis.dilation, in[2], in[3], in[4]});
+        x = builder.slice(x, 1, 0, axis.span());
+    }
+    const int64_t stride = in[3] > 1 ? axis.stride : axis.span();
+    const int64_t depth = ceil_div(axis.span(), stride);
+    const int64_t blocks = ceil_div(axis.before + length, stride);
+    x = builder.pad(x, {op::Pad::Kind::Constant, {0, 0, 0, depth - 1, 0}},
+                    {0, depth * stride - axis.span(), 0, std::max<int64_t>(blocks - in[3], 0), 0});
+    Value sum;
+    for (int64_t i = 0; i < depth; i++) {
+        const Value share = builder.slice(builder.slice(x, 1, i * stride, stride), 3, depth - 1 - i, blocks);
+        sum = i == 0 ? share : builder.map(Op::add, {sum, share});
+    }
+    sum = builder.reshape(builder.permute(sum, {0, 2, 3, 1, 4}), {in[0], in[2], blocks * stride, in[4]});
+    return builder.slice(sum, 2, axis.before, length);
+}
+
 }  // namespace tessera::layers

@@ -46,6 +46,10 @@ Dims per_axis(const Params& params, int axes, int first, int id_step, int fallba
 /// The float weights of a convolution with that window.
 Filters::Description describe_filters(const Params& params, const Geometry& geometry);
 
+/// Lays windows along an axis, and sums where they overlap: x [outer, taps, middle, windows, inner] gives
+/// [outer, middle, length, inner], which starts `axis.before` into the first window.
+Value overlap_add(Builder& builder, Value x, const Geometry::Axis& axis, int64_t length);
+
 /// The most that a kernel size, stride, dilation or pad may be.
 inline constexpr int kMaxWindowParameter = 1 << 24;
 

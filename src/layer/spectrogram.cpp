@@ -4,11 +4,12 @@
 #include <numeric>
 
 #include "layer/factories.h"
+#include "layer/geometry.h"
 
 namespace tessera::layers {
 namespace {
 
-/// A short-time Fourier transform, which runs as a convolution with windowed waves.
+/// A short-time Fourier transform, which runs as a product with windowed waves.
 struct Transform {
     explicit Transform(const LayerDeclaration& layer)
         : size(int_in(layer.params, 0, 0, {1, kMaxSize})),
@@ -96,12 +97,16 @@ public:
         require(x.rank() == 4 && in.w == 2 && (in.c == size || in.c == transform_.one_sided()), "expected ",
                 transform_.one_sided(), " or ", size, " frequencies of complex frames, found shape ", x.shape);
         const int64_t length = (in.h - 1) * transform_.hop + size - int64_t{2} * transform_.margin;
+        require(length > 0, "expected more than ", in.h, " frames");
 
         builder.keep_full_precision();
-        const Value frames = builder.reshape(transpose(builder, x), {in.n, 2 * in.c, in.h});
+        const Value spectra = builder.reshape(swap_axes(builder, x, 1, 2), {in.n, 1, in.h, 2 * in.c});
         const Value waves = builder.constant(waves_.get({in.c}, [&] { return make_waves(in.c); }));
-        const Value sums =
-            builder.convolution(frames, waves, {{{size, transform_.hop, 1, transform_.margin}}, 1, true}, {length});
+        const int64_t parts = waves.shape[1];
+        const Value frames = transpose(builder, builder.matmul(spectra, waves));
+        const Value signal = overlap_add(builder, builder.reshape(frames, {in.n * parts, size, 1, in.h, 1}),
+                                         {size, transform_.hop, 1, transform_.margin}, length);
+        const Value sums = builder.reshape(signal, {in.n, parts, length});
         const Tensor gains = gains_.get({in.h}, [&] { return make_gains(in.h, length); });
         const Value y = builder.map(Op::mul, {sums, along(builder, gains, sums, 2)});
         return {returns_ == kComplex ? transpose(builder, y) : flatten(builder, y)};
@@ -110,10 +115,10 @@ public:
 private:
     static constexpr int kComplex = 0;
 
-    /// [output parts, frequencies * input parts, time]. A one-sided frequency also stands for its mirror image.
+    /// [1, output parts, frequencies * input parts, time]. A one-sided frequency also stands for its mirror image.
     Tensor make_waves(int64_t frequencies) const {
         const int size = transform_.size;
-        return tabulate({returns_ == kComplex ? 2 : 1, 2 * frequencies, size}, [&](int64_t i) {
+        return tabulate({1, returns_ == kComplex ? 2 : 1, 2 * frequencies, size}, [&](int64_t i) {
             const int64_t channel = i / size % (2 * frequencies);
             const int64_t frequency = channel / 2;
             const std::complex<double> unit = channel % 2 == 0 ? 1 : std::complex<double>(0, 1);
