@@ -1,27 +1,11 @@
 #include <gtest/gtest.h>
 
 #include "layer/layer.h"
-#include "layers/trial.h"
-#include "support/device.h"
+#include "layers/gpu_check.h"
+#include "layers/scenarios.h"
 
 namespace tessera::test {
 namespace {
-
-constexpr Features kFp32{.fp16_storage = false, .fp16_arithmetic = false};
-
-/// One flipped rounding moves a value by 1/127 of its range, and a small output has few values.
-constexpr double kInt8Tolerance = 2e-2;
-
-void expect_gpu_agrees(const Trial& trial, bool in_halves, double tolerance) {
-    SCOPED_TRACE(in_halves ? "fp16" : "fp32");
-    try {
-        const auto actual =
-            trial.run([] { return make_vulkan_backend(test_device()); }, in_halves ? Features{} : kFp32);
-        expect_close(trial, actual, trial.run_on_cpu(), trial.quantises ? kInt8Tolerance : tolerance);
-    } catch (const Error& error) {
-        ADD_FAILURE() << error.what() << ", " << trial.describe();
-    }
-}
 
 class EachType : public testing::TestWithParam<int> {
 protected:
@@ -29,11 +13,9 @@ protected:
 };
 
 TEST_P(EachType, RunsOnTheGpuAsOnTheCpu) {
-    for (int i = 0; i < 2 * rounds(); i++) {
+    for (int i = 0; i < 3 * rounds(); i++) {
         const unsigned seed = trial_seed(recipe().type, i);
-        const Trial trial = Trial::of_layer(recipe(), seed, seed % 4 == 0 ? 2 : 1);
-        const bool in_halves = i % 2 == 1 && !trial.is_list;
-        expect_gpu_agrees(trial, in_halves, in_halves ? 5e-3 : 1e-4);
+        expect_gpu_agrees(Trial::of_layer(recipe(), seed, seed % 4 == 0 ? 2 : 1), gpu_way(i, ~seed), 5e-3);
     }
 }
 
@@ -67,9 +49,28 @@ TEST(Layers, EveryTypeIsImplementedAndTested) {
     }
 }
 
+TEST(GridSample, IsBicubicOnTheGpuToo) {
+    Draft draft(0);
+    draft.input({5, 4, 6});
+    draft.input({3, 7, 2});
+    draft.set(0, 3);
+    Trial trial;
+    trial.add("GridSample", draft);
+    expect_gpu_agrees(trial, {"fp32"}, 0);
+}
+
 TEST(Graphs, RunOnTheGpuAsOnTheCpu) {
-    for (int i = 0; i < 10 * rounds(); i++)
-        expect_gpu_agrees(Trial::of_graph(trial_seed("graph", i)), i % 2 == 1, i % 2 == 1 ? 1e-2 : 1e-4);
+    for (int i = 0; i < 9 * rounds(); i++) {
+        const unsigned seed = trial_seed("graph", i);
+        expect_gpu_agrees(Trial::of_graph(seed), gpu_way(i, ~seed), 1e-2);
+    }
+}
+
+TEST(Scenarios, RunOnTheGpuAsOnTheCpu) {
+    for (int i = 0; i < 2 * rounds(); i++) {
+        const unsigned seed = trial_seed("scenario", i);
+        for (const Trial& trial : scenarios(seed)) expect_gpu_agrees(trial, gpu_way(i, ~seed), 5e-3);
+    }
 }
 
 }  // namespace

@@ -100,7 +100,7 @@ void mask_and_caches(Draft& d, int64_t heads, int64_t queries, int64_t keys, boo
     if (d.set_coin(5)) d.input(d.coin() != 0 ? Dims{queries, total} : Dims{heads, queries, total});
     for (int i = 0; i < 2 && has_cache; i++) d.input(past > 0 ? cache(i, past) : Dims{});
     d.outputs = has_cache ? 3 : 1;
-    // The wheel's caches have a layout of its own.
+    // The wheel's caches have a layout of their own, so scenarios.cpp compares what follows from them.
     d.has_oracle &= !has_cache;
 }
 

@@ -25,13 +25,9 @@ Tensor draw_values(const Draft::Input& input, Draft& draft, int batch) {
     int64_t position = 0;
     for (float& value : std::span(values.data.get(), values.size())) {
         if (input.adjust) value = input.adjust(position++, value);
-        if (input.is_int32) {
-            value = std::bit_cast<float>(static_cast<int32_t>(value));
-        } else if (draft.jumps && !draft.is_list) {
-            constexpr uint32_t kBitsOfHalf = 0xFFFFE000;
-            value = std::bit_cast<float>(std::bit_cast<uint32_t>(value) & kBitsOfHalf);
-        }
+        if (input.is_int32) value = std::bit_cast<float>(static_cast<int32_t>(value));
     }
+    if (draft.jumps && !draft.is_list && !input.is_int32) cut_to_halves(values);
     return values;
 }
 
@@ -44,6 +40,12 @@ const Recipe& common_recipe(Dice& dice) {
 }
 
 }  // namespace
+
+void cut_to_halves(const Tensor& dense) {
+    constexpr uint32_t kBitsOfHalf = 0xFFFFE000;
+    for (float& value : std::span(dense.data.get(), dense.size()))
+        value = std::bit_cast<float>(std::bit_cast<uint32_t>(value) & kBitsOfHalf);
+}
 
 void Trial::add(const std::string& type, Draft& draft, const std::string& first, int batch) {
     const auto new_blob = [&] { return text("b", blob_count++); };
@@ -62,6 +64,7 @@ void Trial::add(const std::string& type, Draft& draft, const std::string& first,
         text(type, " layer", lines.size(), " ", draft.inputs.size(), " ", draft.outputs, blobs, draft.params));
     quantises |= draft.quantises;
     is_list |= draft.is_list;
+    has_integers |= std::ranges::any_of(draft.inputs, &Draft::Input::is_int32);
     has_oracle &= draft.has_oracle;
     takes_batches &= draft.takes_batches;
 }

@@ -7,7 +7,7 @@
 #include <fstream>
 
 #include "format/random_weights.h"
-#include "layers/trial.h"
+#include "layers/scenarios.h"
 
 namespace tessera::test {
 namespace {
@@ -93,7 +93,8 @@ private:
 TEST_F(Wheel, AgreesOnSingleLayers) {
     std::vector<Trial> trials;
     for (const Recipe& recipe : recipes()) {
-        for (int i = 0; i < 20 * rounds(); i++) trials.push_back(Trial::of_layer(recipe, trial_seed(recipe.type, i)));
+        for (int i = 0; i < 20 * rounds(); i++)
+            trials.push_back(Trial::of_layer(recipe, trial_seed(recipe.type, i), i % 5 == 4 ? 3 : 1));
     }
     expect_agreement(trials);
 }
@@ -101,6 +102,14 @@ TEST_F(Wheel, AgreesOnSingleLayers) {
 TEST_F(Wheel, AgreesOnGraphs) {
     std::vector<Trial> trials(100L * rounds());
     for (int i = 0; i < std::ssize(trials); i++) trials[i] = Trial::of_graph(trial_seed("graph", i));
+    expect_agreement(trials);
+}
+
+TEST_F(Wheel, AgreesOnScenarios) {
+    std::vector<Trial> trials;
+    for (int i = 0; i < 10 * rounds(); i++) {
+        for (const Trial& trial : scenarios(trial_seed("scenario", i))) trials.push_back(trial);
+    }
     expect_agreement(trials);
 }
 

@@ -48,8 +48,6 @@ public:
     ProgramReport check();
 
 private:
-    Value through_memory(const Value& x);
-
     Way way_;
     unsigned seed_ = 0;
     std::vector<Tensor> inputs_;
