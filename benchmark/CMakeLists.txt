@@ -16,3 +16,7 @@ target_link_libraries(bench_matmul PRIVATE tessera_harness CLI11::CLI11)
 target_compile_options(bench_matmul PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
 
 add_subdirectory(reliability)
+
+add_executable(bench_layers layers.cpp layers_cases.cpp)
+target_link_libraries(bench_layers PRIVATE tessera_harness)
+target_compile_options(bench_layers PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
