@@ -16,13 +16,6 @@ MatLayout fresh_layout(const MatLayout& m) {
     return MatLayout::aligned(m.dims, m.w, m.h, m.d, m.c, m.elemsize, m.elempack, m.n);
 }
 
-/// Gives `mat` new memory unless it has this shape and allocator.
-void reserve(Stream& stream, VkMat& mat, const MatLayout& layout, VkAllocator* allocator) {
-    require(layout.total() > 0, "there is nothing to copy to the GPU");
-    if (!tessera::can_reuse(mat, layout, allocator) || !stream.device()->owns(*mat.data))
-        mat = allocate_vkmat(*stream.device(), layout, allocator);
-}
-
 tessera::BufferRange use(Stream& stream, const VkMat& mat) {
     require(!mat.empty(), "the VkMat to copy is empty");
     const size_t elements = (mat.n - 1) * mat.nstep + mat.total();
@@ -42,7 +35,7 @@ void copy_channels(const MatLayout& from_layout, const void* from, const MatLayo
 }
 
 void copy(Stream& stream, const Mat& from, VkMat& to, const Option& opt) {
-    reserve(stream, to, from.empty() ? MatLayout() : fresh_layout(from), opt.blob_vkallocator);
+    reserve(*stream.device(), to, from.empty() ? MatLayout() : fresh_layout(from), opt.blob_vkallocator);
     stream.upload(use(stream, to), [&](std::byte* staging) { copy_channels(from, from.data, to, staging); });
 }
 
@@ -64,7 +57,8 @@ void VkCompute::record_upload(const Mat& from, VkMat& to, const Option& opt) {
     if (from.empty() || from.elembits() == 8) return record_clone(from, to, opt);
     state_->record([&](Stream& stream) {
         const Tensor values = tessera::tensor_of(from, opt.use_bf16_storage);
-        reserve(stream, to, blob_layout(values.shape, tessera::stores_halves(opt), true), opt.blob_vkallocator);
+        reserve(*stream.device(), to, blob_layout(values.shape, tessera::stores_halves(opt), true),
+                opt.blob_vkallocator);
         stream.convert(values, tessera::tensor_of(to));
     });
 }
@@ -91,7 +85,7 @@ void VkCompute::record_clone(const VkMat& from, Mat& to, const Option& opt) {
 void VkCompute::record_clone(const VkMat& from, VkMat& to, const Option& opt) {
     state_->record([&](Stream& stream) {
         const tessera::BufferRange source = use(stream, from);
-        reserve(stream, to, from.layout(), opt.blob_vkallocator);
+        reserve(*stream.device(), to, from.layout(), opt.blob_vkallocator);
         const tessera::BufferRange target = use(stream, to);
         if (source.buffer != target.buffer || source.offset != target.offset) stream.next().copy(source, target);
     });
@@ -138,7 +132,7 @@ void VkTransfer::record_upload(const Mat& from, VkMat& to, const Option& opt, bo
     commands_.state().record([&](Stream& stream) {
         MatLayout halves = source.layout();
         halves.elemsize /= 2;
-        reserve(stream, to, fresh_layout(halves), opt.blob_vkallocator);
+        reserve(*stream.device(), to, fresh_layout(halves), opt.blob_vkallocator);
         stream.convert(tessera::tensor_of(source), tessera::tensor_of(to));
     });
 }

@@ -3,10 +3,9 @@
 #include "mat.h"
 #include "platform.h"
 
-// No Vulkan header is needed to build an app. An app that includes one should do so first.
+// No Vulkan header is needed to build an app, and one may come before or after this.
 #ifndef VK_KHR_cooperative_matrix
 namespace ncnn {
-namespace vulkan_names {
 enum {
     VK_COMPONENT_TYPE_FLOAT16_KHR = 0,
     VK_COMPONENT_TYPE_FLOAT32_KHR = 1,
@@ -15,9 +14,7 @@ enum {
     VK_SCOPE_WORKGROUP_KHR = 2,
     VK_SCOPE_SUBGROUP_KHR = 3,
 };
-}
 }  // namespace ncnn
-using namespace ncnn::vulkan_names;  // NOLINT(google-global-names-in-headers)
 #endif
 
 namespace tessera {

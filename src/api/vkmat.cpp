@@ -15,11 +15,10 @@ void VkAllocator::clear() {
 void VkMat::create_like(const MatLayout& other, int batch, VkAllocator* from) {
     const MatLayout wanted =
         aligned(other.dims, other.w, other.h, other.d, other.c, other.elemsize, other.elempack, batch);
-    if (tessera::can_reuse(*this, wanted, from)) return;
-    release();
-    if (wanted.total() == 0) return;
-    tessera::guarded(
-        [&] { *this = allocate_vkmat(*tessera::device_of(from ? from->vkdev : get_gpu_device()), wanted, from); });
+    const auto allocate = [&] {
+        reserve(*tessera::device_of(from ? from->vkdev : get_gpu_device()), *this, wanted, from);
+    };
+    if (wanted.total() == 0 || tessera::guarded(allocate) != 0) release();
 }
 
 Mat VkMat::shape() const { return Mat(layout(), nullptr).shape(); }

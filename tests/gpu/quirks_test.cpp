@@ -105,8 +105,9 @@ TEST(Quirks, EveryRowSaysWhyAndWhence) {
 TEST(GpuInfo, TheMatrixShapeThatItOffersMultiplies) {
     const ncnn::GpuInfo& info = ncnn::get_gpu_info();
     int m = 0, n = 0, k = 0, lanes = 0;
-    info.get_optimal_cooperative_matrix_mnk(64, 64, 64, VK_COMPONENT_TYPE_FLOAT16_KHR, VK_COMPONENT_TYPE_FLOAT32_KHR,
-                                            VK_SCOPE_SUBGROUP_KHR, m, n, k, lanes);
+    info.get_optimal_cooperative_matrix_mnk(64, 64, 64, ncnn::VK_COMPONENT_TYPE_FLOAT16_KHR,
+                                            ncnn::VK_COMPONENT_TYPE_FLOAT32_KHR, ncnn::VK_SCOPE_SUBGROUP_KHR, m, n, k,
+                                            lanes);
     EXPECT_EQ(m > 0, info.support_cooperative_matrix());
     if (!info.support_VK_KHR_cooperative_matrix()) GTEST_SKIP() << "no KHR matrices";
 

@@ -57,9 +57,11 @@ ncnn::VkMat take_vkmat(Stream& stream, const Tensor& blob, const ncnn::Option& o
     return vkmat_of(stream, blob, opt, true);
 }
 
-bool can_reuse(const ncnn::VkMat& mat, const ncnn::MatLayout& layout, const ncnn::VkAllocator* allocator) {
-    return !mat.empty() && mat.allocator == allocator && mat.same_shape(layout) && mat.cstep == layout.cstep &&
-           mat.nstep == layout.nstep && !is_cache(mat.data);
+void reserve(Device& device, ncnn::VkMat& mat, const ncnn::MatLayout& layout, ncnn::VkAllocator* allocator) {
+    require(layout.total() > 0, "there is nothing to copy to the GPU");
+    const bool suits = !mat.empty() && mat.allocator == allocator && mat.same_shape(layout) &&
+                       mat.cstep == layout.cstep && mat.nstep == layout.nstep;
+    if (!suits || is_cache(mat.data) || !device.owns(*mat.data)) mat = allocate_vkmat(device, layout, allocator);
 }
 
 }  // namespace tessera

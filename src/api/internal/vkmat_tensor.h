@@ -28,7 +28,7 @@ inline auto vkmat_allocator(const Stream& stream, const ncnn::Option& opt) {
 /// A packed `vkmat_of`, but with no copy if `blob` is the last reference to memory that suits, or to a KV cache.
 ncnn::VkMat take_vkmat(Stream& stream, const Tensor& blob, const ncnn::Option& opt);
 
-/// Whether `mat` can be overwritten in place of a new VkMat of this layout and allocator.
-bool can_reuse(const ncnn::VkMat& mat, const ncnn::MatLayout& layout, const ncnn::VkAllocator* allocator);
+/// Gives `mat` new memory, unless it has this layout and allocator, and memory that can be overwritten.
+void reserve(Device& device, ncnn::VkMat& mat, const ncnn::MatLayout& layout, ncnn::VkAllocator* allocator);
 
 }  // namespace tessera
