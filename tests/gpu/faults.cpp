@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "api/gpu.h"  // before Vulkan's header, as an app may have it
 #include "gpu/vulkan_api.h"
 #include "support/device.h"
 
@@ -25,13 +26,13 @@ bool fails(Kind kind) {
 }
 
 /// Stands in front of the function that it is told of last. `Id` tells functions of one type apart.
-template <class Function, int Id>
+template <class Function, Kind Also, int Id>
 struct Allocation;
-template <class... Arguments, int Id>
-struct Allocation<VkResult(VKAPI_PTR*)(Arguments...), Id> {
+template <class... Arguments, Kind Also, int Id>
+struct Allocation<VkResult(VKAPI_PTR*)(Arguments...), Also, Id> {
     static inline VkResult(VKAPI_PTR* real)(Arguments...);
     static VkResult VKAPI_CALL call(Arguments... arguments) {
-        return fails(Kind::NoMemory) ? VK_ERROR_OUT_OF_DEVICE_MEMORY : real(arguments...);
+        return fails(plan.kind == Also ? Also : Kind::NoMemory) ? VK_ERROR_OUT_OF_DEVICE_MEMORY : real(arguments...);
     }
 };
 
@@ -67,7 +68,9 @@ PFN_vkVoidFunction replacement(std::string_view name, PFN_vkVoidFunction found) 
     replace("vkQueueSubmit", real_submit, &submit);
     replace("vkWaitForFences", real_wait, &wait);
     replace("vkGetFenceStatus", real_poll, &poll);
-#define ALLOCATION(f) replace(#f, Allocation<PFN_##f, __LINE__>::real, &Allocation<PFN_##f, __LINE__>::call)
+#define FAILING(f, kind) \
+    replace(#f, Allocation<PFN_##f, kind, __LINE__>::real, &Allocation<PFN_##f, kind, __LINE__>::call)
+#define ALLOCATION(f) FAILING(f, Kind::NoMemory)
     ALLOCATION(vkAllocateCommandBuffers);
     ALLOCATION(vkAllocateDescriptorSets);
     ALLOCATION(vkAllocateMemory);
@@ -75,21 +78,22 @@ PFN_vkVoidFunction replacement(std::string_view name, PFN_vkVoidFunction found) 
     ALLOCATION(vkBindBufferMemory);
     ALLOCATION(vkCreateBuffer);
     ALLOCATION(vkCreateCommandPool);
-    ALLOCATION(vkCreateComputePipelines);
+    FAILING(vkCreateComputePipelines, Kind::NoPipeline);
     ALLOCATION(vkCreateDescriptorPool);
     ALLOCATION(vkCreateDescriptorSetLayout);
     ALLOCATION(vkCreateDevice);
     ALLOCATION(vkCreateFence);
-    ALLOCATION(vkCreatePipelineCache);
+    FAILING(vkCreatePipelineCache, Kind::NoPipeline);
     ALLOCATION(vkCreatePipelineLayout);
     ALLOCATION(vkCreateQueryPool);
-    ALLOCATION(vkCreateShaderModule);
+    FAILING(vkCreateShaderModule, Kind::NoPipeline);
     ALLOCATION(vkEndCommandBuffer);
-    ALLOCATION(vkGetPipelineCacheData);
+    FAILING(vkGetPipelineCacheData, Kind::NoPipeline);
     ALLOCATION(vkMapMemory);
     ALLOCATION(vkResetCommandPool);
     ALLOCATION(vkResetFences);
 #undef ALLOCATION
+#undef FAILING
     return found;
 }
 

@@ -8,9 +8,10 @@ namespace tessera::test {
 class Faults {
 public:
     enum class Kind {
-        NoMemory,  ///< a call that creates, allocates, records or submits
-        Loss,      ///< a submission or a wait
-        Silence,   ///< a wait times out
+        NoMemory,    ///< a call that creates, allocates, records or submits
+        NoPipeline,  ///< those of them that build a pipeline
+        Loss,        ///< a submission or a wait
+        Silence,     ///< a wait times out
     };
 
     Faults();

@@ -140,7 +140,25 @@ TEST_F(DeviceFaults, LossAtEachSubmissionAndWaitWithVkMats) {
 TEST_F(DeviceFaults, NoMemoryAndLossThroughoutARealModel) {
     const std::optional<Job> job = real_model();
     if (!job) GTEST_SKIP() << "the trained models are absent";
-    sweep(*job, Kind::NoMemory, ncnn::ERROR_NO_MEMORY, all, false);
+
+    // A device keeps the pipelines that it has built, so each try gets a little further.
+    const auto net = gpu_net();
+    ASSERT_EQ(job->load(*net), 0);
+    Mat after_failures, result;
+    int tries = 0;
+    for (int status = ncnn::ERROR_NO_MEMORY; status != 0; tries++) {
+        ASSERT_EQ(status, ncnn::ERROR_NO_MEMORY) << ncnn::get_last_error();
+        ASSERT_LT(tries, 2000);
+        faults.arm(Kind::NoPipeline, tries % 10, all);
+        status = job->run(*net, after_failures);
+        faults.disarm();
+    }
+    EXPECT_GT(tries, 10);
+    const auto fresh = gpu_net();
+    ASSERT_EQ(job->load(*fresh) + job->run(*fresh, result), 0);
+    EXPECT_EQ(values(after_failures), values(result));
+
+    for (const int count : {1, all}) sweep(*job, Kind::NoMemory, ncnn::ERROR_NO_MEMORY, count, false);
     sweep(*job, Kind::Loss, ncnn::ERROR_GPU_LOST, 1, false);
 }
 
@@ -149,7 +167,7 @@ TEST_F(DeviceFaults, AfterALossOtherNetsRecoverAndOldVkMatsAreRefused) {
     Mat expected, result;
     ASSERT_EQ(load_small(*first) + load_small(*second), 0);
     ASSERT_EQ(run_mats(*second, expected), 0);
-    const ncnn::VkMat old(4, size_t{4}, ncnn::get_gpu_device()->acquire_blob_allocator());
+    ncnn::VkMat old(4, size_t{4}, ncnn::get_gpu_device()->acquire_blob_allocator());
 
     faults.arm(Kind::Loss, 0, 1);
     EXPECT_EQ(run_mats(*first, result), ncnn::ERROR_GPU_LOST);
@@ -161,6 +179,9 @@ TEST_F(DeviceFaults, AfterALossOtherNetsRecoverAndOldVkMatsAreRefused) {
     commands.record_clone(old, result, first->opt);
     EXPECT_NE(commands.submit_and_wait(), 0);
     EXPECT_THAT(ncnn::get_last_error(), Says("has been lost"));
+    old.create(4, size_t{4}, old.allocator);
+    commands.record_clone(old, result, first->opt);
+    EXPECT_EQ(commands.submit_and_wait(), 0) << "creating it again gives it new memory";
 }
 
 /// In a process of its own, since a device that may still be running is never freed.
