@@ -55,3 +55,13 @@ def test_compare_checks_and_times_both_libraries(run, root, small, tmp_path):
 def test_compare_keeps_to_its_budget(run, root, small):
     result = run(sys.executable, root / "benchmark/compare.py", f"param={small.param}", "--budget", 0, status=1)
     assert "tessera: out of time" in result.stdout
+
+
+def test_the_ocr_benchmark_times_new_widths_and_pages(run, root, small):
+    models = (small.param, small.param)
+    table = run(sys.executable, root / "benchmark/ocr.py", *models, "--peers", "tessera", "--loops", 1).stdout
+    assert len(re.findall(r"^\| (detection|line|page).* \| [\d.]+ \([\d.]+\) \|", table, re.M)) == 4
+
+
+def test_the_bindings_benchmark_times_each_language(run, root):
+    assert run(sys.executable, root / "benchmark/bindings.py").stdout.count("added =") == 4
