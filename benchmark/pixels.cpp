@@ -30,7 +30,7 @@ void report(const char* name, const std::function<void()>& call) {
 int main() {
     using namespace ncnn;
     std::vector<unsigned char> source(size_t{4} * kW * kH), target(source.size());
-    std::generate(source.begin(), source.end(), std::minstd_rand());
+    std::generate(source.begin(), source.end(), std::minstd_rand(std::random_device()()));
     const unsigned char* in = source.data();
     unsigned char* out = target.data();
     PoolAllocator pool;

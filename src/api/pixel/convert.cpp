@@ -1,6 +1,8 @@
 // Between interleaved bytes and planar floats.
 
 #include <array>
+#include <bit>
+#include <span>
 #include <string_view>
 
 #include "api/mat.h"
@@ -50,19 +52,37 @@ void convert_row(const Conversion& conversion, Read read, Write write) {
     }
 }
 
+/// Gives each pixel a word, whose low bytes are its channels. Shifts and masks vectorise where strided bytes do not.
+template <size_t kChannels>
+void to_words(const unsigned char* __restrict row, std::span<uint32_t> words) {
+    static_assert(std::endian::native == std::endian::little);
+    // A whole word is one load, but at the last pixel it would reach past the row.
+    constexpr size_t kLoaded = std::bit_ceil(kChannels);
+    const auto word = [&](size_t x, size_t bytes) {
+        uint32_t value = 0;
+        memcpy(&value, row + x * kChannels, bytes);
+        return value;
+    };
+    for (size_t x = 0; x + 1 < words.size(); x++) words[x] = word(x, kLoaded);
+    words.back() = word(words.size() - 1, kChannels);
+}
+
 void to_planes(const pixel::Source& picture, const Conversion& conversion, Mat& planes) {
-    pixel::with_channels(picture.channels, [&, w = picture.w](auto step) {
-        for (int y = 0; y < picture.h; y++)
-            convert_row(
-                conversion,
-                [&](size_t channel) {
-                    return [bytes = picture.row(y) + channel, step](int x) { return bytes[ptrdiff_t{x} * step]; };
-                },
-                [&](int channel, auto value) {
-                    float* __restrict row = planes.channel(channel).row(y);
-                    for (int x = 0, end = w; x < end; x++) row[x] = value(x);
-                });
-    });
+    std::vector<uint32_t> words(picture.w);
+    for (int y = 0; y < picture.h; y++) {
+        pixel::with_channels(picture.channels, [&](auto channels) { to_words<channels>(picture.row(y), words); });
+        convert_row(
+            conversion,
+            [&](size_t channel) {
+                return [word = words.data(), shift = 8 * static_cast<int>(channel)](int x) {
+                    return static_cast<int>(word[x] >> shift & 0xff);
+                };
+            },
+            [&](int channel, auto value) {
+                float* __restrict row = planes.channel(channel).row(y);
+                for (int x = 0, end = picture.w; x < end; x++) row[x] = static_cast<float>(value(x));
+            });
+    }
 }
 
 /// NaN becomes 0. Clamping before the cast keeps it defined, and this form of it vectorises.
@@ -157,7 +177,12 @@ void Mat::substract_mean_normalize(const float* means, const float* scales) {
             const size_t count = plane_size() * elempack;
             for (int lane = 0; lane < lanes; lane++) {
                 const float mean = means ? means[q * lanes + lane] : 0, scale = scales ? scales[q * lanes + lane] : 1;
-                for (size_t i = lane; i < count; i += lanes) values[i] = (values[i] - mean) * scale;
+                const auto apply = [&](float& value) { value = (value - mean) * scale; };
+                // Only a loop with a known step vectorises.
+                if (lanes == 1)
+                    std::for_each_n(values, count, apply);
+                else
+                    for (size_t i = lane; i < count; i += lanes) apply(values[i]);
             }
         }
 }

@@ -1,8 +1,10 @@
 // Resizing, rotating and warping pictures.
 
+#include <bit>
 #include <cmath>
 #include <complex>
 #include <numbers>
+#include <span>
 #include <utility>
 
 #include "api/pixel/picture.h"
@@ -36,13 +38,49 @@ std::vector<Taps> bilinear_taps(int from, int to, int step) {
     return taps;
 }
 
-template <int kChannels>
-void resize_row(const unsigned char* __restrict in, const std::vector<Taps>& columns, int16_t* __restrict out) {
-    for (const Taps taps : columns)
-        for (int channel = 0; channel < kChannels; channel++)
-            *out++ = static_cast<int16_t>(
-                (in[taps.first + channel] * taps.first_weight + in[taps.second + channel] * taps.second_weight) >> 4);
-}
+/// Resizes rows across. It first gathers each pixel's two sources, so that the arithmetic runs on dense arrays.
+class RowResizer {
+public:
+    RowResizer(int from, int to, int channels)
+        : channels_(channels), row_bytes_(from * channels), columns_(bilinear_taps(from, to, channels)) {
+        for (const Taps& taps : columns_) {
+            first_weights_.insert(first_weights_.end(), channels, taps.first_weight);
+            second_weights_.insert(second_weights_.end(), channels, taps.second_weight);
+        }
+        firsts_.resize(first_weights_.size() + 1);
+        seconds_.resize(firsts_.size());
+    }
+
+    void resize(const unsigned char* in, std::vector<int16_t>& resized) {
+        with_channels(channels_, [&](auto channels) { gather<channels>(in, firsts_.data(), seconds_.data()); });
+        resized.resize(first_weights_.size());
+        int16_t* __restrict out = resized.data();
+        for (size_t i = 0, end = resized.size(); i < end; i++)
+            out[i] = static_cast<int16_t>((firsts_[i] * first_weights_[i] + seconds_[i] * second_weights_[i]) >> 4);
+    }
+
+private:
+    template <size_t kChannels>
+    void gather(const unsigned char* in, unsigned char* first, unsigned char* second) const {
+        const auto copy = [&](Taps taps, size_t bytes) {
+            memcpy(std::exchange(first, first + kChannels), in + taps.first, bytes);
+            memcpy(std::exchange(second, second + kChannels), in + taps.second, bytes);
+        };
+        // Three channels move as one word, except at the end of the row.
+        constexpr int kWord = std::bit_ceil(kChannels);
+        const auto last_words =
+            std::ranges::partition_point(columns_, [&](Taps taps) { return taps.second + kWord <= row_bytes_; });
+// Unrolled, the copies are not made into a slower imitation of vector gathers.
+#pragma GCC unroll 4
+        for (const Taps taps : std::span(columns_.begin(), last_words)) copy(taps, kWord);
+        for (const Taps taps : std::span(last_words, columns_.end())) copy(taps, kChannels);
+    }
+
+    int channels_, row_bytes_;
+    std::vector<Taps> columns_;
+    std::vector<int16_t> first_weights_, second_weights_;
+    std::vector<unsigned char> firsts_, seconds_;
+};
 
 void blend_rows(const std::vector<int16_t>& upper, const std::vector<int16_t>& lower, Taps taps,
                 unsigned char* __restrict out) {
@@ -80,17 +118,15 @@ int64_t fixed_position(double position) {
 
 void resize(const Source& from, const Target& to) {
     if (!usable_pair(from, to)) return;
-    const std::vector<Taps> columns = bilinear_taps(from.w, to.w, from.channels), rows = bilinear_taps(from.h, to.h, 1);
+    RowResizer across(from.w, to.w, to.channels);
+    const std::vector<Taps> rows = bilinear_taps(from.h, to.h, 1);
 
     // The two source rows in use, resized across. Neighbours differ in parity, so that picks the slot.
     std::vector<int16_t> resized[2];
     int held[2] = {-1, -1};
     const auto source_row = [&](int y) -> const std::vector<int16_t>& {
         std::vector<int16_t>& row = resized[y % 2];
-        if (std::exchange(held[y % 2], y) != y) {
-            row.resize(columns.size() * to.channels);
-            with_channels(to.channels, [&](auto channels) { resize_row<channels>(from.row(y), columns, row.data()); });
-        }
+        if (std::exchange(held[y % 2], y) != y) across.resize(from.row(y), row);
         return row;
     };
     for (int y = 0; y < to.h; y++)
