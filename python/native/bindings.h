@@ -15,7 +15,7 @@ using namespace nb::literals;
 inline constexpr int kNoBatch = 233;
 
 /// Shares the memory of a dense, writable array, and keeps it alive. Any other is copied; float64 becomes float32.
-ncnn::Mat mat_from_array(nb::handle array, int batch_index);
+ncnn::Mat mat_from_array(nb::handle source, int batch_index);
 /// Shares the Mat's memory. `format` is a NumPy type code, or empty to go by the element's size.
 nb::object array_from_mat(const ncnn::Mat& mat, const std::string& format, int batch_index);
 /// `view`, holding on to the memory of the Mat that it is a part of.
