@@ -8,7 +8,7 @@ def reports(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
-@pytest.mark.parametrize("command", ["info", "plan", "profile", "check", "run"])
+@pytest.mark.parametrize("command", ["info", "plan", "profile", "check", "tune", "run", "quantize"])
 def test_every_command_has_help_and_json(run, command):
     assert "--json" in run("tessera", command, "--help").stdout
 

@@ -5,6 +5,12 @@
 
 namespace tessera::harness {
 
+Workload Request::trained_model() const {
+    Workload workload = find_workloads(selection).front();
+    require(!workload.weights.empty(), "expected the weights in a .bin file beside ", selection.sources[0]);
+    return workload;
+}
+
 void Request::print(const Report& report) const {
     std::fputs((json ? report.to_json() : report.to_text() + "\n").c_str(), stdout);
     std::fflush(stdout);

@@ -2,6 +2,7 @@
 
 #include "harness/report.h"
 #include "harness/runner.h"
+#include "harness/weight_blocks.h"
 
 namespace tessera::harness {
 
@@ -25,6 +26,11 @@ struct Request {
     std::string folder;
     bool batched = false;
 
+    BlockFormat blocks;
+    std::string destination;
+
+    /// The one selected model. Throws if it has no weights.
+    Workload trained_model() const;
     void print(const Report& report) const;
     /// Prepares the selected models on all cores, and then reports on one at a time. `prepare` gets how many there are.
     /// A model that fails does not stop the others. Returns whether none did.
@@ -39,6 +45,7 @@ bool profile(const Request& request);
 bool check(const Request& request);
 bool tune(const Request& request);
 bool run(const Request& request);
+bool quantize(const Request& request);
 
 /// The model, its inputs and the device.
 Record describe(const Workload& workload, const Blobs& inputs, const Target& target);

@@ -64,13 +64,28 @@ void add_tune_options(CLI::App& command, Request& request) {
     command.add_flag("--survey", request.survey, "List every tile's time, and store nothing");
 }
 
-void add_run_options(CLI::App& command, Request& request) {
+void add_trained_model(CLI::App& command, Request& request) {
     command
         .add_option_function<std::string>(
             "MODEL", [&](const std::string& path) { request.selection.sources = {path}; },
             "A .param file, with its .bin beside it")
         ->required()
         ->check(CLI::ExistingFile);
+}
+
+void add_quantize_options(CLI::App& command, Request& request) {
+    add_trained_model(command, request);
+    command.add_option("OUT", request.destination, "A new .param file, which gets a .bin beside it")->required();
+    command.add_option("--bits", request.blocks.bits, "Bits in a weight")
+        ->check(CLI::IsMember({4, 6, 8}))
+        ->capture_default_str();
+    command.add_option("--block", request.blocks.size, "Weights that share a scale")
+        ->check(CLI::IsMember({32, 64, 128}))
+        ->capture_default_str();
+}
+
+void add_run_options(CLI::App& command, Request& request) {
+    add_trained_model(command, request);
     command
         .add_option("INPUT", request.inputs,
                     "FILE.npy for each input in turn, or BLOB=FILE.npy. A picture is [c, h, w]")
@@ -106,6 +121,8 @@ int main(int argc, char** argv) try {
     add_tune_options(command("tune", "Time tiles for a model's products, and keep the fastest in the cache", tune),
                      request);
     add_run_options(command("run", "Run a model on .npy files", run), request);
+    add_quantize_options(command("quantize", "Write a model with its matrices in blocks of few bits", quantize),
+                         request);
 
     CLI11_PARSE(app, argc, argv);
     return all_well ? 0 : 1;

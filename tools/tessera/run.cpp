@@ -49,8 +49,7 @@ Record statistics(const Tensor& tensor) {
 }  // namespace
 
 bool run(const Request& request) {
-    const Workload workload = find_workloads(request.selection).front();
-    require(!workload.weights.empty(), "expected the weights in a .bin file beside ", request.selection.sources[0]);
+    const Workload workload = request.trained_model();
     const std::shared_ptr<const Model> model = workload.load();
     const Blobs inputs = read_inputs(*model, request);
     Runner runner(model, inputs, request.target);
