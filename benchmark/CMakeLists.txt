@@ -1,6 +1,9 @@
 add_executable(benchncnn benchncnn.cpp benchncnn_arguments.cpp case_files.cpp)
 target_link_libraries(benchncnn PRIVATE tessera_harness)
 
+add_executable(benchncnn_llm llm/main.cpp llm/decoder.cpp llm/models.cpp benchncnn_arguments.cpp)
+target_link_libraries(benchncnn_llm PRIVATE tessera_harness)
+
 add_executable(bench_bindings bindings.cpp)
 target_link_libraries(bench_bindings PRIVATE tessera_harness)
 

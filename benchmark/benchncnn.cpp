@@ -1,20 +1,15 @@
 // Times models through the public API, and checks them against the CPU.
 
-#include <fstream>
-
-#include "api/benchmark.h"
 #include "api/internal/mat_tensor.h"
-#include "api/internal/net_state.h"
 #include "benchncnn_arguments.h"
 #include "case_files.h"
 #include "gpu/devices.h"
 #include "harness/check.h"
+#include "harness/net_loading.h"
 #include "harness/report.h"
 
 namespace tessera::harness {
 namespace {
-
-constexpr int kCoolingMilliseconds = 10'000;
 
 struct Job {
     Blobs inputs;
@@ -38,24 +33,6 @@ Job prepare(const Workload& workload, const Target& target, size_t count) {
     return job;
 }
 
-void succeed(int status) {
-    if (status != 0) fail(ncnn::get_last_error());
-}
-
-void load(ncnn::Net& net, const Workload& workload, const Target& target) {
-    ncnn::Option& opt = net.opt;
-    opt.use_vulkan_compute = target.gpu != Target::kCpu;
-    opt.vulkan_device_index = target.gpu;
-    opt.num_threads = target.threads;
-    opt.use_fp16_storage = opt.use_fp16_packed = target.features.fp16_storage;
-    opt.use_fp16_arithmetic = target.features.fp16_arithmetic;
-    opt.use_cooperative_matrix = target.features.cooperative_matrix;
-    opt.use_subgroup_ops = target.features.subgroup_ops;
-    opt.use_winograd_convolution = target.features.winograd;
-    succeed(net.load_param_mem(workload.param_text.c_str()));
-    workload.read_weights([&](WeightReader& weights) { net.state().load_weights(weights); });
-}
-
 int64_t device_bytes(const Target& target) {
     return target.gpu == Target::kCpu ? 0 : open_device(target.gpu)->counters().bytes_in_use;
 }
@@ -70,7 +47,7 @@ void measure(const Workload& workload, const Job& job, const BenchncnnArguments&
 
     std::map<int, ncnn::Mat> inputs, outputs;
     for (const auto& [blob, value] : job.inputs) inputs[blob] = mat_of(value);
-    if (arguments.cool_down) ncnn::sleep(kCoolingMilliseconds);
+    arguments.pause();
     const Timing ms = time_calls(arguments.loops, [&] {
         outputs.clear();
         ncnn::Extractor extractor = net.create_extractor();
@@ -115,12 +92,7 @@ bool export_cases(const std::vector<Workload>& workloads, const std::filesystem:
 bool benchmark(const std::vector<Workload>& workloads, const BenchncnnArguments& arguments) {
     const Target& target = arguments.target;
     const std::string device = target.device_name();
-    std::ofstream json;
-    if (!arguments.json.empty()) json.open(arguments.json);
-    require(json.good(), "cannot write ", arguments.json);
-    std::fprintf(
-        stderr, "loop_count = %d\nnum_threads = %d\npowersave = %d\ngpu_device = %d\ncooling_down = %d\ndevice = %s\n",
-        arguments.loops, target.threads, arguments.powersave, target.gpu, int{arguments.cool_down}, device.c_str());
+    std::ofstream json = arguments.begin_report();
 
     std::vector<Job> jobs(workloads.size());
     std::vector<std::string> failures =

@@ -1,5 +1,6 @@
 #include "benchncnn_arguments.h"
 
+#include "api/benchmark.h"
 #include "api/cpu.h"
 
 namespace tessera::harness {
@@ -56,6 +57,21 @@ BenchncnnArguments::BenchncnnArguments(std::span<const std::string> words) {
             set_position(*this, position++, word);
     }
     if (tolerance == 0) tolerance = target.tolerance();
+}
+
+std::ofstream BenchncnnArguments::begin_report() const {
+    const std::string device = target.device_name();
+    std::ofstream file;
+    if (!json.empty()) file.open(json);
+    require(file.good(), "cannot write ", json);
+    std::fprintf(stderr,
+                 "loop_count = %d\nnum_threads = %d\npowersave = %d\ngpu_device = %d\ncooling_down = %d\ndevice = %s\n",
+                 loops, target.threads, powersave, target.gpu, int{cool_down}, device.c_str());
+    return file;
+}
+
+void BenchncnnArguments::pause() const {
+    if (cool_down) ncnn::sleep(10'000);
 }
 
 }  // namespace tessera::harness

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fstream>
+
 #include "harness/runner.h"
 
 namespace tessera::harness {
@@ -31,6 +33,11 @@ struct BenchncnnArguments {
     std::string json, export_folder;
 
     explicit BenchncnnArguments(std::span<const std::string> words);
+
+    /// Prints the settings, and returns the JSON file, which is closed if none was asked for.
+    std::ofstream begin_report() const;
+    /// Lets the machine cool down, if that was asked for.
+    void pause() const;
 };
 
 }  // namespace tessera::harness

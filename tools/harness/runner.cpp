@@ -78,6 +78,12 @@ std::vector<std::string> prepare_in_parallel(size_t count, const std::function<v
     return failures;
 }
 
+Timing Timing::of(std::vector<double> times) {
+    std::ranges::sort(times);
+    return {times.front(), (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2,
+            std::reduce(times.begin(), times.end()) / static_cast<double>(times.size()), times.back()};
+}
+
 Timing time_calls(int loops, const std::function<void()>& call) {
     const auto timed = [&] {
         const double start = ncnn::get_current_time();
@@ -90,9 +96,7 @@ Timing time_calls(int loops, const std::function<void()>& call) {
 
     std::vector<double> times(loops);
     std::ranges::generate(times, timed);
-    std::ranges::sort(times);
-    return {times.front(), (times[(loops - 1) / 2] + times[loops / 2]) / 2,
-            std::reduce(times.begin(), times.end()) / loops, times.back()};
+    return Timing::of(times);
 }
 
 }  // namespace tessera::harness

@@ -54,6 +54,8 @@ std::vector<std::string> prepare_in_parallel(size_t count, const std::function<v
 
 struct Timing {
     double min, median, mean, max;  ///< milliseconds
+
+    static Timing of(std::vector<double> times);
 };
 
 /// Times `loops` calls, after a warm-up that lets caches fill and clocks rise.
