@@ -33,3 +33,5 @@ dependencies:
   - pip
   - pip:
       - ncnn
+      - gguf
+      - tokenizers>=1
