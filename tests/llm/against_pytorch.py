@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-LanguageModel = runpy.run_path(str(Path(__file__).parents[2] / "examples/generate.py"))["LanguageModel"]
+LanguageModel = runpy.run_path(str(Path(__file__).parents[2] / "examples/language_model.py"))["LanguageModel"]
 # For each way to run: whether it uses the GPU and fp16, and the relative error that it stays under.
 MODES = {"cpu": (False, False, 1e-3), "gpu-fp32": (True, False, 1e-3), "gpu": (True, True, 1e-2)}
 

@@ -12,7 +12,7 @@ TOKENS = np.random.default_rng(1).integers(0, 48, 530).tolist()
 
 @pytest.fixture
 def language_model(root):
-    return runpy.run_path(root / "examples/generate.py")["LanguageModel"]
+    return runpy.run_path(root / "examples/language_model.py")["LanguageModel"]
 
 
 def error(actual, expected):
