@@ -33,6 +33,7 @@ std::vector<const Pipeline*> PipelineStore::get(std::span<const ShaderVariant> v
         slot.pipeline = build(variant);
         slot.built = true;
     });
+    driver_caches_.save();
     return pipelines;
 }
 
@@ -104,35 +105,10 @@ Pipeline PipelineStore::build(const ShaderVariant& variant) {
                                          values.data()};
     if (!entries.empty()) info.stage.pSpecializationInfo = &constants;
 
-    const Digest key = digest_of({"pipeline", physical.signature(), as_chars(spirv), values,
+    const Digest key = digest_of({"group of", physical.signature(), as_chars(spirv), values,
                                   text(variant.bindings, " ", variant.full_subgroups)});
-    Pipeline pipeline{&layout, create_cached(info, key, action)};
+    Pipeline pipeline{&layout, driver_caches_.create(info, key, action)};
     device_->counters().pipelines_created++;
-    return pipeline;
-}
-
-/// Each pipeline has a VkPipelineCache and an entry of its own. So threads share no lock, processes overwrite nothing
-/// of each other's, and a model reads only what it uses.
-Owned<VkPipeline> PipelineStore::create_cached(const VkComputePipelineCreateInfo& info, const Digest& key,
-                                               std::string_view action) {
-    const DeviceFunctions& vk = device_->vk();
-    const std::string known = cache_.load(key).value_or("");
-    const VkPipelineCacheCreateInfo start{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
-                                          .initialDataSize = known.size(),
-                                          .pInitialData = known.data()};
-    const Owned<VkPipelineCache> one(*device_, vk.vkCreatePipelineCache, vk.vkDestroyPipelineCache, start, action);
-    const auto create = [&](VkDevice device, const VkComputePipelineCreateInfo* wanted,
-                            const VkAllocationCallbacks* callbacks, VkPipeline* pipeline) {
-        return vk.vkCreateComputePipelines(device, one.get(), 1, wanted, callbacks, pipeline);
-    };
-    Owned<VkPipeline> pipeline(*device_, create, vk.vkDestroyPipeline, info, action);
-
-    size_t size = 0;
-    if (known.empty() && vk.vkGetPipelineCacheData(device_->handle(), one.get(), &size, nullptr) == VK_SUCCESS) {
-        std::string data(size, '\0');
-        if (vk.vkGetPipelineCacheData(device_->handle(), one.get(), &size, data.data()) == VK_SUCCESS)
-            cache_.store(key, std::string_view(data).substr(0, size));
-    }
     return pipeline;
 }
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "gpu/logical_device.h"
+#include "gpu/driver_caches.h"
 
 namespace tessera {
 
@@ -45,11 +45,10 @@ private:
 
     const PipelineLayout& layout_for(int bindings);
     Pipeline build(const ShaderVariant& variant);
-    Owned<VkPipeline> create_cached(const VkComputePipelineCreateInfo& info, const Digest& key,
-                                    std::string_view action);
 
     std::shared_ptr<LogicalDevice> device_;
     Cache cache_{default_cache_folder()};
+    DriverCaches driver_caches_{*device_, cache_};
     std::mutex mutex_;
     std::array<PipelineLayout, max_pipeline_bindings + 1> layouts_;
     std::unordered_map<ShaderVariant, Slot, VariantHash> slots_;

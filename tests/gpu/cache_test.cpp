@@ -3,12 +3,11 @@
 #include <gmock/gmock.h>
 
 #include <fstream>
-#include <random>
 #include <thread>
 
 #include "api/pipelinecache.h"
 #include "core/error.h"
-#include "support/device.h"
+#include "gpu/cache_folder.h"
 
 namespace tessera {
 namespace {
@@ -17,27 +16,6 @@ namespace fs = std::filesystem;
 using testing::Optional;
 
 Digest key(int number) { return digest_of({text(number)}); }
-
-/// Makes a new folder the cache folder of devices that are opened during the test.
-class CacheFolder : public testing::Test {
-protected:
-    void SetUp() override { use(folder.string()); }
-    void TearDown() override {
-        use(usual_);
-        fs::remove_all(folder);
-    }
-
-    static void use(const std::string& setting) {
-        close_devices();
-        setenv("TESSERA_CACHE_DIR", setting.c_str(), 1);
-    }
-    std::vector<fs::path> files() const { return {fs::directory_iterator(folder), {}}; }
-
-    const fs::path folder = fs::path(testing::TempDir()) / text("tessera-", std::random_device()());
-
-private:
-    const std::string usual_ = std::getenv("TESSERA_CACHE_DIR");
-};
 
 TEST(Digest, SeesWherePartsEnd) { EXPECT_NE(digest_of({"ab", "c"}), digest_of({"a", "bc"})); }
 
@@ -125,12 +103,12 @@ TEST_F(CacheFolder, ALaterStartWritesNothingNewAndTakesTheStoredModule) {
     const ShaderVariant shader{.file = "nothing", .source = "#version 450\nvoid main() {}\n"};
     test_device()->pipelines({&shader, 1});
     const std::vector<fs::path> first = files();
-    EXPECT_EQ(first.size(), 2);  // the module, and the driver's pipeline
+    EXPECT_EQ(first.size(), 3);  // the module, its group's name, and the group
     // A file that is written anew loses its second name.
     for (const fs::path& file : first) fs::create_hard_link(file, fs::path(file) += ".link");
     close_devices();
     test_device()->pipelines({&shader, 1});
-    EXPECT_EQ(test_device()->cache().size(), 2);
+    EXPECT_EQ(test_device()->cache().size(), 3);
     for (const fs::path& file : first) EXPECT_EQ(fs::hard_link_count(file), 2);
 }
 
