@@ -21,6 +21,12 @@ constexpr uint32_t never_core = std::numeric_limits<uint32_t>::max();
 
 int saturated(uint64_t value) { return static_cast<int>(std::min<uint64_t>(value, std::numeric_limits<int>::max())); }
 
+/// A structure for the driver to fill.
+template <class Structure>
+Structure blank(VkStructureType type) {
+    return {type};  // NOLINT(bugprone-invalid-enum-default-initialization)
+}
+
 DeviceKind kind_of(VkPhysicalDeviceType type) {
     switch (type) {
         case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: return DeviceKind::Discrete;
@@ -102,7 +108,7 @@ bool PhysicalDevice::offers(const char* extension, uint32_t core_version) const 
 
 template <class Properties>
 Properties PhysicalDevice::query(VkStructureType type, bool available) const {
-    Properties properties{type};
+    auto properties = blank<Properties>(type);
     VkPhysicalDeviceProperties2 head{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &properties};
     if (available) instance_->vk().vkGetPhysicalDeviceProperties2(handle_, &head);
     return properties;
@@ -312,8 +318,8 @@ void PhysicalDevice::probe_matrices() {
         const auto list = [&](uint32_t* count, VkCooperativeMatrixPropertiesNV* items) {
             return vk.vkGetPhysicalDeviceCooperativeMatrixPropertiesNV(handle_, count, items);
         };
-        const VkCooperativeMatrixPropertiesNV blank{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_NV};
-        for (const auto& shape : enumerate(list, blank)) {
+        const auto empty = blank<VkCooperativeMatrixPropertiesNV>(VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_NV);
+        for (const auto& shape : enumerate(list, empty)) {
             if (shape.scope != VK_SCOPE_SUBGROUP_KHR) continue;
             add_shape(can.nv_shapes, info_, shape, shape.DType, {shape.MSize, shape.NSize, shape.KSize});
         }
@@ -325,8 +331,8 @@ void PhysicalDevice::probe_matrices() {
         const auto list = [&](uint32_t* count, VkCooperativeMatrixPropertiesKHR* items) {
             return vk.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR(handle_, count, items);
         };
-        const VkCooperativeMatrixPropertiesKHR blank{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR};
-        for (const auto& shape : enumerate(list, blank)) {
+        const auto empty = blank<VkCooperativeMatrixPropertiesKHR>(VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR);
+        for (const auto& shape : enumerate(list, empty)) {
             if (shape.scope != VK_SCOPE_SUBGROUP_KHR || shape.saturatingAccumulation) continue;
             add_shape(can.khr_shapes, info_, shape, shape.ResultType, {shape.MSize, shape.NSize, shape.KSize});
         }
@@ -353,7 +359,7 @@ void PhysicalDevice::probe_coopmat2() {
                                                                                                   items);
     };
     for (const auto& shape :
-         enumerate(list, Flexible{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_FLEXIBLE_DIMENSIONS_PROPERTIES_NV})) {
+         enumerate(list, blank<Flexible>(VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_FLEXIBLE_DIMENSIONS_PROPERTIES_NV))) {
         if (shape.scope != VK_SCOPE_WORKGROUP_KHR || shape.saturatingAccumulation) continue;
         if (shape.workgroupInvocations > limits.cooperativeMatrixWorkgroupScopeMaxWorkgroupSize) continue;
         add_shape(can.coopmat2_shapes, info_, shape, shape.ResultType,

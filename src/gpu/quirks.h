@@ -12,6 +12,7 @@ namespace tessera {
 
 /// PCI and Khronos vendor ids.
 enum class Vendor : uint32_t {
+    Any = 0,
     Amd = 0x1002,
     Imagination = 0x1010,
     Arm = 0x13B5,
@@ -39,7 +40,7 @@ struct Quirk {
         uint32_t last = std::numeric_limits<uint32_t>::max();
     };
 
-    Vendor vendor{};
+    Vendor vendor = Vendor::Any;
     std::string_view name;  ///< a part of the device's name
     uint32_t device_id = 0;
     uint32_t driver = 0;  ///< a VkDriverId

@@ -132,7 +132,7 @@ TEST_F(CacheFolder, PipelineCacheCarriesEntriesWhereThereIsNoFolder) {
     ASSERT_EQ(cache.save_cache(path.c_str()), 0);
     FILE* const file = std::tmpfile();
     ASSERT_EQ(cache.save_cache(file), 0);
-    std::rewind(file);
+    ASSERT_EQ(std::fseek(file, 0, SEEK_SET), 0);
 
     const std::array<std::function<int()>, 3> loads{[&] { return cache.load_cache(block); },
                                                     [&] { return cache.load_cache(path.c_str()); },

@@ -146,6 +146,33 @@ TEST_P(KvCache, ACloneIsRightAndWritingToACacheLeavesItsRelatives) {
     expect_right(past);
 }
 
+using TransposedKvCache = App;
+
+TEST_F(TransposedKvCache, OfMultiHeadAttentionGivesWhatHostCachesGive) {
+    opt.use_fp16_storage = opt.use_fp16_packed = false;
+    load(
+        "Input x 0 1 x\nInput past 0 2 past_k past_v\n"
+        "MultiHeadAttention attention 3 3 x past_k past_v y keys values 0=16 1=2 2=256 7=1\n");
+    const auto advance = [&](auto& step, unsigned seed, auto&... own) {
+        ncnn::Extractor extractor = net->create_extractor();
+        extractor.input("x", random_mat(16, 1, 1, seed).reshape(16, 1));
+        extractor.input("past_k", step.keys);
+        extractor.input("past_v", step.values);
+        EXPECT_EQ(extractor.extract("y", step.y) + extractor.extract("keys", step.keys, own...) +
+                      extractor.extract("values", step.values, own...),
+                  0)
+            << ncnn::get_last_error();
+    };
+    Sequence sequence;
+    for (unsigned seed = 0; seed < 3; seed++) {
+        advance(sequence.cpu, seed);
+        advance(sequence.gpu, seed, commands);
+        EXPECT_THAT(download(sequence.gpu.keys), Pointwise(FloatNear(1e-5), values(sequence.cpu.keys)));
+        EXPECT_THAT(values(sequence.gpu.y), Pointwise(FloatNear(1e-5), values(sequence.cpu.y)));
+    }
+    EXPECT_EQ(sequence.gpu.keys.w, 3);
+}
+
 TEST(KvCachePlan, OnlyTheNewRowsAreWritten) {
     Builder builder;
     const std::array pieces{builder.input({1, 2, 500, 8}), builder.input({1, 2, 1, 8})};
