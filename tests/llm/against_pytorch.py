@@ -33,7 +33,7 @@ def main() -> None:
     steps, expected, cache = [prompt], [], None
     with torch.inference_mode():
         for _ in range(arguments.tokens):
-            result = peer(torch.tensor([steps[-1]]), past_key_values=cache)
+            result = peer(torch.tensor([steps[-1]]), cache=cache)
             cache = result.past_key_values
             expected.append(result.logits[0, -1].numpy())
             steps.append([int(expected[-1].argmax())])
