@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -21,7 +22,7 @@ class LanguageModel:
         self.embed = tessera.Model(folder / "embed.ncnn.param", gpu=False)
         self.decoder = tessera.Model(folder / "decoder.ncnn.param", gpu=gpu, fp16=fp16)
         self.proj_out = tessera.Model(folder / "proj_out.ncnn.param", gpu=gpu, fp16=fp16)
-        self.caches: dict[str, Array] = {}
+        self.caches: dict[str, Any] = {}
         self.length = 0
 
     def feed(self, tokens: Sequence[int]) -> Array:
@@ -38,8 +39,8 @@ class LanguageModel:
         mask = np.where(np.arange(self.length) <= positions, 0, -np.inf)
         angles = positions * self.settings["rope_frequencies"]
         inputs = {"in0": self.embed(tokens), "in1": mask, "in2": np.cos(angles), "in3": np.sin(angles)}
-        results = self.decoder.run(inputs | self.caches)
-        hidden = results.pop("out0")
+        results = self.decoder.run(inputs | self.caches, keep=[name for name in self.decoder.outputs if name != "out0"])
+        hidden: Array = results.pop("out0")
         self.caches = {name.removeprefix("out_"): cache for name, cache in results.items()}
         return hidden
 

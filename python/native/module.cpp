@@ -12,8 +12,8 @@ void bind_allocators(nb::module_& module) {
     allocator.def("__init__", [](Allocator* self, const nb::args& /*device*/) { new (self) Allocator; })
         .def("set_size_compare_ratio", [](Allocator&, float) {})
         .def("clear", [](Allocator&) {});
-    for (const char* name :
-         {"PoolAllocator", "UnlockedPoolAllocator", "VkAllocator", "VkBlobAllocator", "VkStagingAllocator"})
+    for (const char* name : {"PoolAllocator", "UnlockedPoolAllocator", "VkAllocator", "VkBlobAllocator",
+                             "VkStagingAllocator", "VkWeightAllocator", "VkWeightStagingAllocator"})
         module.attr(name) = allocator;
 }
 

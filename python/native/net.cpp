@@ -10,6 +10,8 @@ namespace {
 using ncnn::Extractor;
 using ncnn::Mat;
 using ncnn::Option;
+using ncnn::VkCompute;
+using ncnn::VkMat;
 using Path = std::filesystem::path;
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
@@ -81,10 +83,10 @@ void bind_option(nb::module_& module) {
 /// `Blob` is a name or an index.
 template <class Blob>
 void bind_blob_access(nb::class_<Extractor>& extractor, const char* key) {
-    extractor
-        .def(
-            "input", [](Extractor& self, Blob blob, const Mat& value) { return self.input(blob, value); }, nb::arg(key),
-            "mat"_a)
+    const auto input = [](Extractor& self, Blob blob, const Mat& value) { return self.input(blob, value); };
+    const auto input_on_gpu = [](Extractor& self, Blob blob, const VkMat& value) { return self.input(blob, value); };
+    extractor.def("input", input, nb::arg(key), "mat"_a)
+        .def("input", input_on_gpu, nb::arg(key), "mat"_a)
         .def(
             "extract",
             [](Extractor& self, Blob blob, int type) {
@@ -96,7 +98,24 @@ void bind_blob_access(nb::class_<Extractor>& extractor, const char* key) {
         .def(
             "extract",
             [](Extractor& self, Blob blob, Mat& result, int type) { return self.extract(blob, result, type); },
-            nb::arg(key), "feat"_a, "type"_a = 0, WithoutGil());
+            nb::arg(key), "feat"_a, "type"_a = 0, WithoutGil())
+        .def(
+            "extract",
+            [](Extractor& self, Blob blob, VkMat& result, VkCompute& commands) {
+                return self.extract(blob, result, commands);
+            },
+            nb::arg(key), "feat"_a, "cmd"_a, WithoutGil());
+}
+
+/// Just enough to leave a blob on the GPU from one run to the next.
+void bind_resident_blobs(nb::module_& module) {
+    nb::class_<VkMat>(module, "VkMat", "A blob in a GPU's memory.")
+        .def(nb::init<>())
+        .def("empty", &VkMat::empty)
+        .def("shape", &VkMat::shape);
+    nb::class_<VkCompute>(module, "VkCompute")
+        .def(nb::init<const ncnn::VulkanDevice*>(), "vkdev"_a, nb::keep_alive<1, 2>())
+        .def("submit_and_wait", &VkCompute::submit_and_wait, WithoutGil());
 }
 
 void bind_extractor(nb::module_& module) {
@@ -123,6 +142,7 @@ int register_layer(Net& net, Type type, const nb::callable& create, const nb::ob
 
 void bind_net(nb::module_& module) {
     bind_option(module);
+    bind_resident_blobs(module);
     bind_extractor(module);
     nb::class_<ZeroReader>(module, "DataReaderFromEmpty", "Weights that are all zero.").def(nb::init<>());
     nb::class_<ncnn::Blob>(module, "Blob")

@@ -1,7 +1,7 @@
 """The short way to run a model."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,6 @@ import numpy.typing as npt
 
 from . import _native
 
-Array = npt.NDArray[np.float32]
 _NO_BATCH = 233
 
 
@@ -57,18 +56,29 @@ class Model:
         self.inputs = self._net.input_names()
         self.outputs = [outputs] if isinstance(outputs, str) else list(outputs or self._net.output_names())
 
-    def run(self, blobs: dict[str, npt.ArrayLike]) -> dict[str, Array]:
-        """Feeds any blobs, and returns `outputs`. Values become float32, or indices for an Embed layer."""
+    def run(self, blobs: Mapping[str, npt.ArrayLike | _native.VkMat], keep: Collection[str] = ()) -> dict[str, Any]:
+        """Feeds any blobs, and returns `outputs`. Values become float32, or indices for an Embed layer.
+
+        The outputs named in `keep`, such as KV caches, are only for feeding to a later run: a GPU keeps them.
+        """
         extractor = self._net.create_extractor()
         for name, value in blobs.items():
-            array = np.asarray(value, np.int32 if name in self._index_blobs else np.float32)
-            _succeed(extractor.input(name, _native.Mat(array, self._batch_index)))
+            kind = np.int32 if name in self._index_blobs else np.float32
+            mat = value if isinstance(value, _native.VkMat) else _native.Mat(np.asarray(value, kind), self._batch_index)
+            _succeed(extractor.input(name, mat))
+        kept = {name: _native.VkMat() for name in keep if self._net.opt.use_vulkan_compute}
         results = {}
         for name in self.outputs:
-            status, mat = extractor.extract(name)
-            _succeed(status)
-            results[name] = mat.numpy(batch_index=self._batch_index)
-        return results
+            if name not in kept:
+                status, result = extractor.extract(name)
+                _succeed(status)
+                results[name] = result.numpy(batch_index=self._batch_index)
+        if kept:
+            commands = _native.VkCompute(self._net.vulkan_device())
+            for name, resident in kept.items():
+                _succeed(extractor.extract(name, resident, commands))
+            _succeed(commands.submit_and_wait())
+        return results | kept
 
     def __call__(self, *arrays: npt.ArrayLike) -> Any:
         """Takes one array for each of `inputs`. Returns the one output, or a tuple of several."""

@@ -129,6 +129,13 @@ def test_a_model_takes_batches_and_gives_inner_blobs(small):
     assert_allclose(scores, small(x), 1e-5)
 
 
+def test_a_kept_blob_stays_on_the_gpu_and_can_be_fed(small):
+    model = tessera.Model(small.param, outputs="features")
+    kept = model.run({"data": small.input}, keep=["features"])
+    assert isinstance(kept["features"], tessera.VkMat) and kept["features"].shape().c == 4
+    assert_allclose(tessera.Model(small.param).run(kept)["out/prob"], small(small.input), 2e-2)
+
+
 def test_a_model_says_what_went_wrong(small):
     with pytest.raises(tessera.Error, match="absent.param"):
         tessera.Model("absent.param")
