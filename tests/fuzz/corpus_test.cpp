@@ -2,9 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "api/errors.h"
 #include "fuzz/mutations.h"
 #include "fuzz/targets.h"
+#include "layer/layer.h"
 
 namespace tessera::test {
 namespace {
@@ -18,6 +21,12 @@ TEST_P(Corpus, IsAccepted) {
     ASSERT_FALSE(target.seeds().empty());
     for (const std::string& seed : target.seeds())
         EXPECT_TRUE(target.run(seed)) << ncnn::get_last_error() << "\n" << seed;
+}
+
+TEST(TextCorpus, HasEveryLayerType) {
+    std::string all;
+    for (const std::string& seed : std::ranges::find(fuzz_targets(), "param", &FuzzTarget::name)->seeds()) all += seed;
+    for (const LayerType& type : layer_types()) EXPECT_NE(all.find(text("\n", type.name, " ")), all.npos) << type.name;
 }
 
 TEST_P(Corpus, DamagedCopiesAreRunOrRefused) {
