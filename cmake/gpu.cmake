@@ -17,3 +17,8 @@ add_custom_command(OUTPUT ${embedded}
     COMMENT "Embedding shaders"
     VERBATIM)
 target_sources(tessera_objects PRIVATE ${embedded})
+
+# glslang has no type information for the sanitizer to check.
+if(TESSERA_SANITIZE)
+    set_property(SOURCE gpu/compiler.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=vptr)
+endif()
