@@ -85,7 +85,7 @@ def main() -> None:
             try:
                 SOURCES[what](Path(scratch), folder)
             except (OSError, subprocess.CalledProcessError) as error:
-                sys.exit(f"cannot get {what}: {error}")
+                sys.exit(f"cannot get {what}: {error}. HF_ENDPOINT can name a mirror of huggingface.co.")
             folder.rename(CACHE / what)
     print(CACHE / what)
 
