@@ -27,6 +27,9 @@ target_compile_definitions(layers_tests PRIVATE LAYER_TESTS_FOLDER="${CMAKE_CURR
 find_package(VulkanHeaders CONFIG REQUIRED)
 target_link_libraries(gpu_tests PRIVATE Vulkan::Headers)
 target_compile_definitions(gpu_tests PRIVATE SHARED_FOLDER="${PROJECT_SOURCE_DIR}/../shared")
+# Most phones bind buffers through descriptors.
+add_test(NAME gpu_with_descriptors COMMAND gpu_tests --gtest_filter=KvCache.Two*:Resident.AReplay*:Resident.AnApps*)
+set_property(TEST gpu_with_descriptors PROPERTY ENVIRONMENT TESSERA_DEVICE_MASK=no_addresses,no_matrices)
 if(TARGET upscaler)
     target_sources(gpu_tests PRIVATE gpu/examples/upscaler_test.cpp)
     target_link_libraries(gpu_tests PRIVATE upscaler)

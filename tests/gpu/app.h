@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/net.h"
-#include "core/text.h"
+#include "core/error.h"
 #include "support/net.h"
 
 namespace tessera::test {
@@ -10,6 +10,7 @@ namespace tessera::test {
 class App : public NetFixture {
 protected:
     App() : NetFixture(true) {
+        require(gpu != nullptr, "there is no GPU");
         opt.use_fp16_storage = opt.use_fp16_packed = true;
         opt.blob_vkallocator = opt.workspace_vkallocator = gpu->acquire_blob_allocator();
         opt.staging_vkallocator = gpu->acquire_staging_allocator();
