@@ -14,6 +14,9 @@ using namespace nb::literals;
 /// ncnn's `batch_index` for an array without a batch axis.
 inline constexpr int kNoBatch = 233;
 
+/// Stands in for every kind of allocator. Python objects must own their memory, and the planner manages the GPU's.
+struct Allocator {};
+
 /// Shares the memory of a dense, writable array, and keeps it alive. Any other is copied; float64 becomes float32.
 ncnn::Mat mat_from_array(nb::handle source, int batch_index);
 /// Shares the Mat's memory. `format` is a NumPy type code, or empty to go by the element's size.

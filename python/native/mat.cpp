@@ -1,16 +1,32 @@
 #include <nanobind/ndarray.h>
 
+#include <span>
+
 #include "bindings.h"
 
 namespace tessera::python {
 namespace {
 
 using ncnn::Mat;
-using Pixels = nb::ndarray<const unsigned char, nb::c_contig, nb::device::cpu>;
+using Pixels = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
 
-std::vector<int> integers(nb::handle arguments) {
+using Signature = std::vector<const char*>;
+
+/// The integer arguments of an overloaded function, by position or by name. Their count tells which of the `signatures`
+/// is meant. An allocator may follow them.
+std::vector<int> integers(nb::handle positional, const nb::kwargs& named, const std::vector<Signature>& signatures) {
+    nb::list given(positional);
+    if (given.size() > 0 && (given[given.size() - 1].is_none() || nb::isinstance<Allocator>(given[given.size() - 1])))
+        given.attr("pop")();
+    const auto signature =
+        std::ranges::find(signatures, given.size() + named.size() - named.contains("allocator"), &Signature::size);
+    if (signature == signatures.end()) throw nb::type_error("wrong number of arguments");
+    for (const char* name : std::span(*signature).subspan(given.size())) {
+        if (!named.contains(name)) throw nb::type_error((std::string("expected the argument ") + name).c_str());
+        given.append(named[name]);
+    }
     std::vector<int> values;
-    if (!nb::try_cast(arguments, values)) throw nb::type_error("expected integers");
+    if (!nb::try_cast(given, values)) throw nb::type_error("expected integers");
     return values;
 }
 
@@ -22,30 +38,29 @@ class Buffer : public nb::object {
     NB_OBJECT_DEFAULT(Buffer, object, "numpy.typing.ArrayLike", matches)
 };
 
-/// `extents` is (w), (w, h), (w, h, c) or (w, h, d, c), alone or as a tuple.
-std::vector<int> sizes_of(const nb::args& extents) {
+/// The extents may also come as one tuple.
+std::vector<int> sizes_of(const nb::args& extents, const nb::kwargs& named) {
     const bool is_nested = extents.size() == 1 && nb::isinstance<nb::tuple>(extents[0]);
-    return integers(is_nested ? nb::handle(extents[0]) : nb::handle(extents));
+    return integers(is_nested ? nb::handle(extents[0]) : nb::handle(extents), named,
+                    {{"w"}, {"w", "h"}, {"w", "h", "c"}, {"w", "h", "d", "c"}});
 }
 
-void create(Mat& mat, const nb::args& extents, size_t elemsize, int elempack, nb::handle /*allocator*/) {
-    const std::vector<int> sizes = sizes_of(extents);
+void create(Mat& mat, const nb::args& extents, size_t elemsize, int elempack, const nb::kwargs& named) {
+    const std::vector<int> sizes = sizes_of(extents, named);
     const int dims = static_cast<int>(sizes.size());
-    if (dims > 4 || elempack < 1) throw nb::value_error("a Mat has at most four axes, and a positive elempack");
-    if (dims == 0) return mat.release();
+    if (elempack < 1 || std::ranges::min(sizes) < 0) throw nb::value_error("a Mat's extents and elempack are positive");
     mat.create(ncnn::MatLayout::aligned(dims, sizes[0], dims > 1 ? sizes[1] : 1, dims > 3 ? sizes[2] : 1,
                                         dims > 2 ? sizes.back() : 1, elemsize, elempack),
                nullptr);
 }
 
-Mat reshape(const Mat& mat, const nb::args& extents) {
-    const std::vector<int> sizes = sizes_of(extents);
+Mat reshape(const Mat& mat, const nb::args& extents, const nb::kwargs& named) {
+    const std::vector<int> sizes = sizes_of(extents, named);
     switch (sizes.size()) {
         case 1: return mat.reshape(sizes[0]);
         case 2: return mat.reshape(sizes[0], sizes[1]);
         case 3: return mat.reshape(sizes[0], sizes[1], sizes[2]);
-        case 4: return mat.reshape(sizes[0], sizes[1], sizes[2], sizes[3]);
-        default: throw nb::value_error("a Mat has one to four axes");
+        default: return mat.reshape(sizes[0], sizes[1], sizes[2], sizes[3]);
     }
 }
 
@@ -59,21 +74,28 @@ float& element(Mat& mat, int64_t index) {
     return mat[index];
 }
 
-/// `numbers` is an optional stride, the region if `has_region`, and the new size if `has_size`.
+/// After the picture's size come an optional stride, the region if `has_region`, and the new size if `has_size`.
+std::vector<int> pixel_arguments(const nb::args& rest, const nb::kwargs& named, bool has_region, bool has_size) {
+    Signature strided = {"stride"};
+    if (has_region) strided.insert(strided.end(), {"roix", "roiy", "roiw", "roih"});
+    if (has_size) strided.insert(strided.end(), {"target_width", "target_height"});
+    std::vector<int> numbers = integers(rest, named, {strided, Signature(strided.begin() + 1, strided.end())});
+    if (numbers.size() < strided.size()) numbers.insert(numbers.begin(), 0);
+    return numbers;
+}
+
 Mat from_pixels(const Pixels& pixels, int type, int w, int h, std::vector<int> numbers, bool has_region,
                 bool has_size) {
+    if (pixels.itemsize() != 1) throw nb::type_error("pixels are bytes; Mat(array) takes other numbers");
     const int format = type & Mat::PIXEL_FORMAT_MASK;
     const int64_t row = int64_t{w} * (format == Mat::PIXEL_GRAY ? 1 : format >= int{Mat::PIXEL_RGBA} ? 4 : 3);
-    const size_t expected = 4 * size_t{has_region} + 2 * size_t{has_size};
-    if (numbers.size() == expected) numbers.insert(numbers.begin(), 0);
-    if (numbers.size() != expected + 1) throw nb::type_error("wrong number of arguments");
     if (numbers[0] < 0 ||
         (h - int64_t{1}) * (numbers[0] ? numbers[0] : row) + row > static_cast<int64_t>(pixels.size()))
         throw nb::value_error("the array is smaller than that picture");
     if (!has_region) numbers.insert(numbers.begin() + 1, {0, 0, w, h});
     if (!has_size) numbers.insert(numbers.end(), {numbers[3], numbers[4]});
-    return Mat::from_pixels_roi_resize(pixels.data(), type, w, h, numbers[0], numbers[1], numbers[2], numbers[3],
-                                       numbers[4], numbers[5], numbers[6]);
+    return Mat::from_pixels_roi_resize(static_cast<const unsigned char*>(pixels.data()), type, w, h, numbers[0],
+                                       numbers[1], numbers[2], numbers[3], numbers[4], numbers[5], numbers[6]);
 }
 
 void normalize(Mat& mat, const std::vector<float>& means, const std::vector<float>& scales) {
@@ -98,10 +120,11 @@ void bind_pixels(nb::class_<Mat>& mat) {
         for (const bool has_size : {false, true})
             mat.def_static(
                 (std::string("from_pixels") + (has_region ? "_roi" : "") + (has_size ? "_resize" : "")).c_str(),
-                [=](const Pixels& pixels, int type, int w, int h, const nb::args& numbers, nb::handle /*allocator*/) {
-                    return from_pixels(pixels, type, w, h, integers(numbers), has_region, has_size);
+                [=](const Pixels& pixels, int type, int w, int h, const nb::args& rest, const nb::kwargs& named) {
+                    return from_pixels(pixels, type, w, h, pixel_arguments(rest, named, has_region, has_size),
+                                       has_region, has_size);
                 },
-                "array"_a, "type"_a, "w"_a, "h"_a, "numbers"_a, "allocator"_a = nb::none());
+                "array"_a, "type"_a, "w"_a, "h"_a, "args"_a, "kwargs"_a);
     mat.def("substract_mean_normalize", normalize, "mean"_a, "norm"_a);
 }
 
@@ -184,13 +207,13 @@ void bind_mat(nb::module_& module) {
             "array"_a, "batch_index"_a = kNoBatch)
         .def(
             "__init__",
-            [](Mat* self, const nb::args& extents, size_t elemsize, int elempack, nb::handle allocator) {
+            [](Mat* self, const nb::args& extents, size_t elemsize, int elempack, const nb::kwargs& named) {
                 Mat made;
-                create(made, extents, elemsize, elempack, allocator);
+                create(made, extents, elemsize, elempack, named);
                 new (self) Mat(made);
             },
-            "extents"_a, "elemsize"_a = 4, "elempack"_a = 1, "allocator"_a = nb::none())
-        .def("create", create, "extents"_a, "elemsize"_a = 4, "elempack"_a = 1, "allocator"_a = nb::none())
+            "extents"_a, "elemsize"_a = 4, "elempack"_a = 1, "kwargs"_a)
+        .def("create", create, "extents"_a, "elemsize"_a = 4, "elempack"_a = 1, "kwargs"_a)
         .def(
             "create_like", [](Mat& self, const Mat& other, nb::handle /*allocator*/) { self.create_like(other); },
             "m"_a, "allocator"_a = nb::none())
@@ -200,7 +223,12 @@ void bind_mat(nb::module_& module) {
             "clone_from", [](Mat& self, const Mat& other, nb::handle /*allocator*/) { self.clone_from(other); },
             "mat"_a, "allocator"_a = nb::none())
         .def("reshape", reshape)
-        .def("fill", [](Mat& self, float value) { self.fill(value); })
+        .def("fill",
+             [](Mat& self, float value) {
+                 if (!self.empty() && self.elembits() != 32)
+                     throw nb::value_error("fill writes float32; use numpy().fill");
+                 self.fill(value);
+             })
         .def("release", &Mat::release)
         .def("empty", &Mat::empty)
         .def("shape", &Mat::shape)

@@ -4,9 +4,6 @@
 namespace tessera::python {
 namespace {
 
-/// Stands in for every kind of allocator. Python objects must own their memory, and the planner manages the GPU's.
-struct Allocator {};
-
 void bind_allocators(nb::module_& module) {
     nb::class_<Allocator> allocator(module, "Allocator", "Accepted wherever ncnn takes one, and never used.");
     allocator.def("__init__", [](Allocator* self, const nb::args& /*device*/) { new (self) Allocator; })

@@ -55,6 +55,20 @@ def test_pixels_are_the_wheels_to_the_last_bit(kind, size):
     assert_array_equal(ours, theirs)
 
 
+def test_extents_go_by_position_or_by_name_as_in_the_wheel():
+    def results(ncnn):
+        rgb = ncnn.Mat.PixelType.PIXEL_RGB
+        yield ncnn.Mat(w=4, h=3, c=2)
+        yield ncnn.Mat(4, 3, c=2, d=5, allocator=None)
+        yield ncnn.Mat((4, 3), allocator=None).reshape(w=2, h=6)
+        yield ncnn.Mat.from_pixels(PICTURE, rgb, 50, 37, 53 * 3, None)
+        yield ncnn.Mat.from_pixels_resize(PICTURE, rgb, 50, 37, target_height=5, target_width=7, stride=53 * 3)
+        yield ncnn.Mat.from_pixels_roi(PICTURE, rgb, 53, 37, 1, 2, roiw=8, roih=9)
+
+    for ours, theirs in zip(results(tessera), results(wheel), strict=True):
+        assert np.array(ours).shape == np.array(theirs).shape
+
+
 def test_mat_operations_match_the_wheel(small):
     def results(ncnn):
         mat = ncnn.Mat(small.input).clone()
@@ -108,6 +122,10 @@ def test_mistakes_raise_exceptions():
         (lambda: mat.substract_mean_normalize([1], []), ValueError),
         (lambda: tessera.Mat(np.zeros((1,) * 5)), ValueError),
         (lambda: tessera.Mat(np.zeros(2, complex)), TypeError),
+        (lambda: tessera.Mat(w=4, c=2), TypeError),
+        (lambda: tessera.Mat(-4), ValueError),
+        (lambda: tessera.Mat(4, elemsize=2).fill(1), ValueError),
+        (lambda: tessera.Mat.from_pixels(PICTURE / 255, tessera.Mat.PixelType.PIXEL_RGB, 53, 37), TypeError),
         (lambda: tessera.Mat.from_pixels(PICTURE, tessera.Mat.PixelType.PIXEL_RGBA, 53, 37), ValueError),
     ]:
         with pytest.raises(exception):
