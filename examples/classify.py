@@ -14,8 +14,10 @@ parser.add_argument("model", help="the .param file")
 parser.add_argument("photo")
 arguments = parser.parse_args()
 
-photo = ImageOps.exif_transpose(Image.open(arguments.photo)).convert("RGB").resize((227, 227))
-bgr = np.asarray(photo)[..., ::-1] - TRAINING_MEANS
+photo = ImageOps.exif_transpose(Image.open(arguments.photo))
+if photo.mode == "I;16":  # which `convert` would clip
+    photo = photo.point(lambda grey: grey / 257)
+bgr = np.asarray(photo.convert("RGB").resize((227, 227)))[..., ::-1] - TRAINING_MEANS
 
 model = tessera.Model(arguments.model)
 scores = model(bgr.transpose(2, 0, 1)).ravel()

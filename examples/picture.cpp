@@ -10,10 +10,9 @@ namespace {
 /// Lays a picture on white, or on black if what it shows is light. Merely dropping alpha would turn black ink on a
 /// transparent ground into a black square.
 cv::Mat without_transparency(const cv::Mat& bgra) {
-    cv::Mat bytes, alpha, bgr;
-    bgra.convertTo(bytes, CV_8U, bgra.depth() == CV_16U ? 1.0 / 257 : bgra.depth() == CV_32F ? 255 : 1);
-    cv::extractChannel(bytes, alpha, 3);
-    cv::cvtColor(bytes, bgr, cv::COLOR_BGRA2BGR);
+    cv::Mat alpha, bgr;
+    cv::extractChannel(bgra, alpha, 3);
+    cv::cvtColor(bgra, bgr, cv::COLOR_BGRA2BGR);
     const bool light = cv::sum(cv::mean(bgr, alpha > 0))[0] > 3 * 128;
     alpha.convertTo(alpha, CV_32F, 1.0 / 255);
     cv::blendLinear(bgr, cv::Mat(bgr.size(), CV_8UC3, cv::Scalar::all(light ? 0 : 255)), alpha, 1 - alpha, bgr);
@@ -28,11 +27,14 @@ cv::Mat read_picture(const std::string& path) {
     std::vector<cv::Mat> metadata;
     const cv::Mat stored = cv::imreadWithMetadata(path, kinds, metadata, cv::IMREAD_UNCHANGED);
     if (stored.empty()) throw std::runtime_error(path + " is missing, or is not a picture");
-    if (stored.channels() != 4) return cv::imread(path);
+    if (stored.channels() != 4 && stored.depth() == CV_8U) return cv::imread(path);
 
-    // OpenCV applies the EXIF orientation only while it decodes a picture without its alpha.
+    cv::Mat bytes;
+    stored.convertTo(bytes, CV_8U, stored.depth() == CV_16U ? 1.0 / 257 : stored.depth() >= CV_32F ? 255 : 1);
+    // OpenCV applies the EXIF orientation only while it decodes a picture into opaque bytes.
     std::vector<uchar> opaque;
-    cv::imencodeWithMetadata(".png", without_transparency(stored), kinds, metadata, opaque);
+    cv::imencodeWithMetadata(".png", bytes.channels() == 4 ? without_transparency(bytes) : bytes, kinds, metadata,
+                             opaque);
     return cv::imdecode(opaque, cv::IMREAD_COLOR);
 }
 

@@ -68,6 +68,7 @@ def test_reads_pictures_however_they_are_saved(read, page, tmp_path):
 
     page.convert("P").save(tmp_path / "palette.png")
     Image.fromarray(np.asarray(page, np.uint16) * 257).save(tmp_path / "deep.png")
+    Image.fromarray(np.asarray(page, np.float32) / 255).save(tmp_path / "floats.tif")
     ink.save(tmp_path / "transparent.png")
     page.rotate(90, expand=True).save(tmp_path / "exif.jpg", exif=on_its_side, quality=95)
     ink.rotate(90, expand=True).save(tmp_path / "exif.png", exif=on_its_side)
