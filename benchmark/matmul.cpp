@@ -111,7 +111,7 @@ void run(const std::vector<Case>& cases, int gpu, bool every_loop, int survey, b
     run_in_parallel(trials.size(),
                     [&](size_t i) { trials[i].planned = trials[i].backend.plan(trials[i].subject.graph()); });
 
-    const Ceilings ceilings = measure_ceilings({.gpu = gpu});
+    const Ceilings ceilings = survey == 0 ? measure_ceilings({.gpu = gpu}) : Ceilings{};
     Table table{"times"};
     for (Trial& trial : trials) {
         const size_t i = &trial.subject - cases.data();

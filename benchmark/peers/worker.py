@@ -13,7 +13,7 @@ import numpy as np
 import numpy.typing as npt
 
 Array = npt.NDArray[np.float32]
-WARM_UP_SECONDS = 0.1
+WARM_UP_SECONDS = 0.25
 
 
 @dataclass

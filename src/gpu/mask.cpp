@@ -62,10 +62,16 @@ struct Word {
 };
 
 constexpr std::array words{
-    Word{"min_limits", use_minimum_limits}, Word{"no_fp16", remove_fp16},
-    Word{"no_int8", remove_int8},           Word{"no_addresses", remove_addresses},
-    Word{"no_subgroups", remove_subgroups}, Word{"no_matrices", remove_matrices},
-    Word{"no_coopmat2", remove_coopmat2},   Word{"no_subgroup_arithmetic", remove_subgroup_arithmetic},
+    Word{"min_limits", use_minimum_limits},
+    Word{"no_fp16", remove_fp16},
+    Word{"no_int8", remove_int8},
+    Word{"no_addresses", remove_addresses},
+    Word{"no_subgroups", remove_subgroups},
+    Word{"no_matrices", remove_matrices},
+    Word{"no_coopmat2", remove_coopmat2},
+    Word{"no_subgroup_arithmetic", remove_subgroup_arithmetic},
+    Word{"no_fragments", [](Capabilities& device) { device.fragments = Fragments::Opaque; }},
+    Word{"simulated_fragments", [](Capabilities& device) { device.fragments = Fragments::Simulated; }},
     Word{"vulkan11", [](Capabilities&) {}},
 };
 

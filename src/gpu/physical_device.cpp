@@ -336,6 +336,7 @@ void PhysicalDevice::probe_matrices() {
             if (shape.scope != VK_SCOPE_SUBGROUP_KHR || shape.saturatingAccumulation) continue;
             add_shape(can.khr_shapes, info_, shape, shape.ResultType, {shape.MSize, shape.NSize, shape.KSize});
         }
+        if (info_.identity.driver_id == VK_DRIVER_ID_NVIDIA_PROPRIETARY) can.fragments = Fragments::Known;
         probe_coopmat2();
     }
 }

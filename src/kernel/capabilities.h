@@ -16,6 +16,13 @@ struct MatrixShape {
     int workgroup_size = 0;
 };
 
+/// What is known of which lane holds which element of a 16x8x16 subgroup matrix; see matmul/fragment_products.glsl.
+enum class Fragments : uint8_t {
+    Opaque,
+    Known,
+    Simulated,  ///< for tests: plain arithmetic stands in for such matrices
+};
+
 /// What shaders may use on a device: features that are enabled on it, less those that its quirks rule out.
 /// The defaults are what Vulkan 1.1 guarantees.
 struct Capabilities {
@@ -52,6 +59,7 @@ struct Capabilities {
     /// Subgroup-scope shapes of VK_KHR_cooperative_matrix and of VK_NV_cooperative_matrix.
     std::vector<MatrixShape> khr_shapes;
     std::vector<MatrixShape> nv_shapes;
+    Fragments fragments = Fragments::Opaque;
     /// Workgroup-scope shapes of VK_NV_cooperative_matrix2. Empty unless all seven of its features are there.
     std::vector<MatrixShape> coopmat2_shapes;
     int coopmat2_max_dimension = 0;

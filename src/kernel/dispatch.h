@@ -93,6 +93,11 @@ public:
     void index(std::string_view name, const Layout::Factors& factors);
     /// Only NAME_ADDRESS or NAME_BINDING, for memory that the shader declares itself.
     void buffer(std::string_view name, int storage, bool written, int64_t byte_offset = 0);
+    /// The same, for a constant that is read whole.
+    void constant_buffer(std::string_view name, const TensorRef& constant) {
+        buffer(name, constant.storage, false);
+        bytes_touched_ += static_cast<double>(volume(constant.shape) * bytes_of(constant.type));
+    }
 
     /// Names that no earlier call gave, for the side tensors and the numbers of element-wise steps.
     std::string new_side() { return text("side", sides_++); }

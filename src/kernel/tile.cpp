@@ -110,6 +110,66 @@ std::vector<Tile> subgroup_matrix_tiles(Loop loop, const Capabilities& device, b
     return tiles;
 }
 
+bool has_fragments(const Capabilities& device) {
+    const auto is_16x8x16 = [](const MatrixShape& s) {
+        return s.m == 16 && s.n == 8 && s.k == 16 && s.operand == NumberType::F16 && s.sum == NumberType::F32;
+    };
+    return device.fragments == Fragments::Simulated
+               ? !device.khr_shapes.empty()
+               : device.fragments == Fragments::Known && device.subgroup_size == 32 &&
+                     std::ranges::any_of(device.khr_shapes, is_16x8x16);
+}
+
+std::vector<Tile> fragment_tiles(const Capabilities& device, bool thorough) {
+    std::vector<Tile> tiles;
+    for (const int wc : {32, 64})
+        for (const int wp : {8, 16, 24, 32, 48, 64, 96, 128})
+            for (const int pn : {1, 2, 4, 8})
+                for (const int pm : {1, 2, 4, 8})
+                    for (const int pk : {1, 2, 3, 4, 6, 8, 12, 16})
+                        for (const int steps : {0, 1, 2, 4})
+                            for (const int ahead : {1, 2, 3, 4}) {
+                                const int warps = pn * pm * pk;
+                                if (warps > 16 || warps < 2 || wc * wp > 4096) continue;
+                                Tile tile{Loop::Fragments,
+                                          wp * pm,
+                                          wc * pn,
+                                          32 * pk * std::max(steps, 1),
+                                          pm,
+                                          pn,
+                                          pk,
+                                          32 * warps,
+                                          steps > 0 ? 2 : 1,
+                                          ahead};
+                                tile.direct = steps == 0;
+                                tile.matrix_m = tile.matrix_k = 16;
+                                tile.matrix_n = 8;
+                                if (tile.m > 256 || tile.n > 512) continue;
+                                const int registers =
+                                    wc * wp / 32 + ahead * wc / 2 + 32 +
+                                    (tile.direct
+                                         ? ahead * wp / 2 + wp / 4
+                                         : std::min(wp, 64) / 2 + ceil_div(tile.m * tile.k / 8, tile.threads) * 6);
+                                if (registers > (warps > 8 ? 128 : 250)) continue;
+                                if (tile.direct && (wp > 64 || (ahead == 1 && wc * wp < 2048) || (wp == 8 && pm > 1) ||
+                                                    (pk > 1 && warps < 4)))
+                                    continue;
+                                if (!tile.direct &&
+                                    (steps % ahead != 0 || (ahead == 1 && wc * wp < 4096 && steps > 1) || wp < 32 ||
+                                     pn < 2 || pk > 2 || warps < 4 || tile.k < 64 - (tile.m > 128) * 32))
+                                    continue;
+                                if (device.software && (wp > 16 + 16 * !tile.direct || warps > 4 ||
+                                                        (!thorough && (wc > 32 || ahead != 2 || tile.m != 32))))
+                                    continue;
+                                const int groups = wp / 8;
+                                if (tile.shared_units() > shared_units_of(tile.loop, device) && pk > 1 &&
+                                    wc * wp <= 1024)
+                                    continue;
+                                add_if_fitting(tiles, tile, groups, device);
+                            }
+    return tiles;
+}
+
 std::vector<Tile> coopmat2_tiles(const Capabilities& device, bool thorough) {
     std::vector<Tile> tiles;
     for (const MatrixShape& grain : device.coopmat2_shapes) {
@@ -200,6 +260,7 @@ bool can_run(Loop loop, const Capabilities& device) {
         return false;
     }
     switch (loop) {
+        case Loop::Fragments: return has_fragments(device);
         case Loop::Coopmat2: return !coopmat2_tiles(device, false).empty();
         case Loop::Khr:
         case Loop::Nv: return subgroup_shape(loop, device) != nullptr;
@@ -213,6 +274,7 @@ bool can_run(Loop loop, const Capabilities& device) {
 std::vector<Tile> tiles_for(Loop loop, const Capabilities& device, bool thorough) {
     if (!can_run(loop, device)) return {};
     switch (loop) {
+        case Loop::Fragments: return fragment_tiles(device, thorough);
         case Loop::Coopmat2: return coopmat2_tiles(device, thorough);
         case Loop::Subgroup: return shuffle_tiles(device);
         case Loop::Shared: return shared_tiles(device, thorough);
@@ -224,7 +286,8 @@ std::vector<Tile> tiles_for(Loop loop, const Capabilities& device, bool thorough
 int Tile::shared_units() const {
     if (loop == Loop::Subgroup) return 0;
     if (loop == Loop::Vector) return threads;
-    const int staging = direct ? 0 : (m + n) * (stages * k / unit_elements(loop) + 1);
+    const int staging =
+        direct ? 0 : (loop == Loop::Fragments ? m : m + n) * (stages * k / unit_elements(loop) + row_padding());
     return std::max(staging, parts_k * (m / bands) * (n / 4 + 1));
 }
 
@@ -234,8 +297,8 @@ int64_t MatmulProblem::row_tiles(int rows) const {
 
 bool Tile::can_hold(const WindowStage& stage, const Capabilities& device) const {
     const int64_t tap_units = stage.weighted ? stage.taps() * n / 4 : 0;
-    return loop != Loop::Subgroup && loop != Loop::Vector && !direct && bands == 1 && splits == 1 &&
-           threads % (n / 4) == 0 && m * n <= 32 * threads &&
+    return loop != Loop::Subgroup && loop != Loop::Vector && !(direct && loop == Loop::Coopmat2) && bands == 1 &&
+           splits == 1 && threads % (n / 4) == 0 && m * n <= 32 * threads &&
            shared_units() + tap_units <= shared_units_of(loop, device) && stage.patches(m).count > 0;
 }
 
@@ -249,8 +312,9 @@ void append(std::string& out, const MatmulProblem& problem) {
     out += text(problem.m, "x", problem.n, "x", problem.k);
     if (problem.batch > 1) out += text(" batch ", problem.batch);
     const std::pair<bool, std::string_view> traits[] = {
-        {!problem.matrix_units, " fp32"}, {!problem.shuffles, " unshuffled"},   {problem.dense_halves, " dense"},
-        {problem.windowed, " windowed"},  {problem.scalar_loads, " unaligned"}, {!problem.may_split, " unsplit"}};
+        {!problem.matrix_units, " fp32"}, {!problem.shuffles, " unshuffled"}, {problem.dense_halves, " dense"},
+        {!problem.packable, " unpacked"}, {problem.windowed, " windowed"},    {problem.scalar_loads, " unaligned"},
+        {!problem.may_split, " unsplit"}};
     for (const auto& [holds, word] : traits) out += holds ? word : "";
     if (const auto& then = problem.then) {
         out += text(then->weighted ? " depthwise " : " pool ", then->y.size, "x", then->x.size, "/", then->y.stride,
@@ -262,6 +326,7 @@ void append(std::string& out, const MatmulProblem& problem) {
 void append(std::string& out, const Tile& tile) {
     out += text(name_of(tile.loop), tile.direct ? " direct " : " ", tile.m, "x", tile.n, "x", tile.k, " threads ",
                 tile.threads);
+    if (tile.loop == Loop::Fragments) out += text(" n-parts ", tile.parts_n);
     if (tile.parts_k > 1) out += text(" k-parts ", tile.parts_k);
     if (tile.stages > 1) out += text(" stages ", tile.stages);
     if (tile.bands > 1) out += text(" bands ", tile.bands);

@@ -11,10 +11,10 @@
 namespace tessera {
 
 /// The main loops of the matrix multiply.
-enum class Loop : uint8_t { Coopmat2, Khr, Nv, Subgroup, Shared, Vector };
+enum class Loop : uint8_t { Fragments, Coopmat2, Khr, Nv, Subgroup, Shared, Vector };
 
-inline constexpr std::string_view kLoopNames[] = {"coopmat2", "khr", "nv", "subgroup", "shared", "vector"};
-/// Those that can serve every problem.
+inline constexpr std::string_view kLoopNames[] = {"fragments", "coopmat2", "khr", "nv", "subgroup", "shared", "vector"};
+/// Those that can serve every problem. `Fragments` needs constant weights, and `Vector` few rows.
 inline constexpr Loop kForcibleLoops[] = {Loop::Coopmat2, Loop::Khr, Loop::Nv, Loop::Subgroup, Loop::Shared};
 constexpr std::string_view name_of(Loop loop) { return kLoopNames[static_cast<int>(loop)]; }
 /// These take fp16 operands; the others work in fp32.
@@ -28,6 +28,8 @@ struct MatmulProblem {
     bool shuffles = false;
     /// Both operands are aligned fp16 rows, which `coopmat2` can load by itself.
     bool dense_halves = false;
+    /// The right operand is constant, and can be packed for `fragments`.
+    bool packable = false;
     /// The left operand is gathered through a window.
     bool windowed = false;
     /// Vector loads cannot reach the left operand, so it is read element by element.
@@ -55,9 +57,11 @@ struct Tile {
     int prefetch = 1;     ///< chunks on their way from memory
     int bands = 1;        ///< passes in which the sums leave through shared memory
     int splits = 1;       ///< workgroups that share one tile's K
-    bool direct = false;  ///< `coopmat2` loads the operands by tensor addressing
+    bool direct = false;  ///< operands are not staged in shared memory
     int matrix_m = 0, matrix_n = 0, matrix_k = 0;
 
+    /// The spare units in a staged row.
+    int row_padding() const { return loop == Loop::Fragments ? 4 : 1; }
     /// The size of the shader's shared array, in units of 16 bytes.
     int shared_units() const;
     int64_t chunks(const MatmulProblem& problem) const;

@@ -1,7 +1,6 @@
 #include "kernel/tile_choice.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "core/shape.h"
@@ -15,6 +14,26 @@ constexpr int kSplitCounts[] = {1, 2, 3, 4, 6, 8, 12, 16};
 }  // namespace
 
 double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Capabilities& device) {
+    if (tile.loop == Loop::Fragments) {
+        const auto per = static_cast<double>(ceil_div(tile.workgroups(problem), device.compute_units));
+        const double warps = tile.threads / 32, wc = tile.n / tile.parts_n, wp = tile.m / tile.parts_m;
+        const double k = static_cast<double>(tile.chunks(problem)) * tile.k, steps = k / 32 / tile.parts_k;
+        const double xf = problem.scalar_loads ? 6 : problem.windowed ? 1.8 : 1.5;
+        const double l2 = per * (tile.m + tile.n) * k * 2 / 50;
+        const double l1 = per * warps * steps * (wc + wp * (tile.direct ? xf : 1 + (1 + xf) / tile.parts_n)) / 2;
+        const double mma = std::ceil(per * warps / 4) * steps * wc * wp / 8.4;
+        const double registers = wc * wp / 32 + 48 + tile.prefetch * (wc + wp) / 2;
+        const double resident =
+            std::min(per, std::clamp(std::floor(2048 / (std::min(registers, 255.0) * warps)), 1.0, 16.0));
+        const double latency = per / resident * (steps / std::min(tile.prefetch, 2) * 400 + 900);
+        const double leaving =
+            per * tile.m * tile.n *
+            (tile.parts_k + 2 +
+             (problem.then ? double(problem.then->taps()) / problem.then->x.stride / problem.then->y.stride : 0)) /
+            24;
+        return std::max({l2, l1, mma, latency}) + 0.2 * (l2 + l1 + mma + latency) + leaving + (problem.then ? 500 : 0) +
+               (tile.splits > 1 ? 3000 + tile.m * tile.n * tile.splits / 10 : 0);
+    }
     const bool matrix = uses_matrix_units(tile.loop);
     const double area = tile.m * tile.n;
     const double operand_bytes = (tile.m * (problem.scalar_loads ? 4 : 1) + tile.n) * tile.k * 2.0;
@@ -58,6 +77,7 @@ TileChooser::TileChooser(const Capabilities& device, std::optional<Loop> forced,
             if (forced || thorough || loop != Loop::Coopmat2) matrix_tiles_.push_back(tile);
         }
     }
+    if (!forced || forced == Loop::Fragments) fragment_tiles_ = tiles_for(Loop::Fragments, device, thorough);
     shuffle_tiles_ = tiles_for(Loop::Subgroup, device, thorough);
     shared_tiles_ = tiles_for(Loop::Shared, device, thorough);
     if (!forced) vector_tiles_ = tiles_for(Loop::Vector, device, thorough);
@@ -65,13 +85,16 @@ TileChooser::TileChooser(const Capabilities& device, std::optional<Loop> forced,
 
 template <class Visitor>
 void TileChooser::for_each_candidate(const MatmulProblem& problem, Visitor&& visit) const {
-    const bool few_rows = problem.m <= kMaxVectorRows && !vector_tiles_.empty();
-    const std::vector<Tile>& tiles = few_rows                                                           ? vector_tiles_
-                                     : problem.matrix_units && !matrix_tiles_.empty()                   ? matrix_tiles_
+    // This does not depend on M, so that no new shape needs the weights packed again.
+    const bool fragments = problem.matrix_units && problem.packable && !fragment_tiles_.empty();
+    const bool few_rows = !fragments && problem.m <= kMaxVectorRows && !vector_tiles_.empty();
+    const std::vector<Tile>& tiles = fragments                                        ? fragment_tiles_
+                                     : few_rows                                       ? vector_tiles_
+                                     : problem.matrix_units && !matrix_tiles_.empty() ? matrix_tiles_
                                      : prefers_shuffles_ && problem.shuffles && !shuffle_tiles_.empty() ? shuffle_tiles_
                                                                                                         : shared_tiles_;
     for (Tile tile : tiles) {
-        if (tile.direct && !problem.dense_halves) continue;
+        if (tile.direct && tile.loop == Loop::Coopmat2 && !problem.dense_halves) continue;
         if (problem.then && !tile.can_hold(*problem.then, device_)) continue;
         if (few_rows && (tile.m < problem.m || tile.m >= 2 * problem.m)) continue;
         const int64_t unsplit_workgroups = tile.workgroups(problem);
@@ -84,7 +107,8 @@ void TileChooser::for_each_candidate(const MatmulProblem& problem, Visitor&& vis
             const int64_t chunks = tile.chunks(problem);
             if (chunks * (splits - 1) >= all_chunks) continue;
             Tile fitted = tile;
-            fitted.prefetch = static_cast<int>(std::min<uint64_t>(tile.prefetch, std::bit_floor<uint64_t>(chunks)));
+            fitted.prefetch =
+                static_cast<int>(fragments && !tile.direct ? tile.prefetch : std::min<int64_t>(tile.prefetch, chunks));
             fitted.stages = static_cast<int>(std::min<int64_t>(tile.stages, chunks));
             visit(fitted, estimate_cycles(fitted, problem, device_));
         }

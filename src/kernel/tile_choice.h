@@ -44,6 +44,7 @@ private:
     Tiling best_single(const MatmulProblem& problem) const;
 
     Capabilities device_;
+    std::vector<Tile> fragment_tiles_;
     std::vector<Tile> matrix_tiles_;
     std::vector<Tile> shuffle_tiles_;
     std::vector<Tile> shared_tiles_;

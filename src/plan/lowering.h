@@ -61,7 +61,7 @@ public:
     TensorRef read(int index, const Dims& order = {});
     /// Uploads `transform(source)`, of that shape, with the given strides.
     TensorRef constant(const Tensor& source, const Dims& shape, const Dims& strides, NumberType type,
-                       PackedConstant::Transform transform = nullptr);
+                       const PackedConstant::Transform& transform = {});
     /// Memory for passing results between this node's dispatches, with its axes nested in `order`.
     TensorRef scratch(const Dims& shape, const Dims& order, NumberType type);
     /// Words that are zero before a dispatch, and that it must leave so.

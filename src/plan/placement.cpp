@@ -10,6 +10,8 @@ namespace {
 
 /// Shorter runs of stores are slow across the bus.
 constexpr int kShortestHostRun = 16;
+/// So are unaligned ones, but a few cost less than a step that aligns them.
+constexpr int kMostUnalignedElements = 2048;
 
 class Placer {
 public:
@@ -233,8 +235,11 @@ private:
         const bool keeps_vectors = run.empty() || (run.size() == 1 && run[0].stride == 1);
 
         if (storage.space == Space::Output && options_.outputs_on_host) {
-            const bool long_runs = keeps_vectors && (node.shape[static_cast<int>(order.back())] >= kShortestHostRun ||
-                                                     volume(node.shape) < kShortestHostRun);
+            const int64_t length = node.shape[static_cast<int>(order.back())];
+            const bool long_runs =
+                keeps_vectors &&
+                (volume(node.shape) < kShortestHostRun ||
+                 (length >= kShortestHostRun && (length % 4 == 0 || volume(node.shape) < kMostUnalignedElements)));
             const Dims preferred = kernels_.preferred_order(node);
             const bool along_kernel = preferred.empty() || preferred.back() == order.back();
             return uses_[id] == 1 && (only_copies || (long_runs && along_kernel));

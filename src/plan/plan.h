@@ -32,11 +32,18 @@ struct Storage {
 
 /// Host values as a shader wants them. Equal ones are uploaded once for a Net.
 struct PackedConstant {
-    using Transform = Tensor (*)(const Tensor&);
+    struct Transform {
+        using Parameters = SmallVector<int64_t, 12>;
+
+        Tensor (*apply)(const Tensor&, const Parameters&) = nullptr;
+        Parameters parameters;
+
+        friend bool operator==(const Transform&, const Transform&) = default;
+    };
 
     Tensor source;
-    Transform transform = nullptr;  ///< applied first, if any
-    Dims strides;                   ///< on the device
+    Transform transform;  ///< applied first, if any
+    Dims strides;         ///< on the device
     NumberType type = NumberType::F32;
     int64_t bytes = 0;
     std::string_view layer;

@@ -112,7 +112,7 @@ INSTANTIATE_TEST_SUITE_P(Loops, Products,
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Layouts, Products,
                          testing::Values(default_way(), fp32_way(), packed_way(1), packed_way(4),
-                                         masked_way("baseline")),
+                                         masked_way("simulated_fragments"), masked_way("baseline")),
                          testing::PrintToStringParamName());
 
 }  // namespace

@@ -90,7 +90,7 @@ Timing time_calls(int loops, const std::function<void()>& call) {
         call();
         return ncnn::get_current_time() - start;
     };
-    constexpr double kWarmUpMilliseconds = 50;
+    constexpr double kWarmUpMilliseconds = 250;
     call();
     for (double spent = 0; spent < kWarmUpMilliseconds;) spent += timed();
 

@@ -43,27 +43,20 @@ void add_depthwise(const op::Convolution& convolution, Lowering& lowering) {
         2.0 * static_cast<double>(volume(shape) * taps);
 }
 
-/// [out, in, window...] as rows of [tap][channel], which is how K runs.
-Dims weight_strides(const Dims& shape) {
-    Dims extents = permuted(shape, channels_last(shape.size()));
-    extents.back() = channel_pitch(shape[1]);
-    Dims strides = dense_strides(extents);
-    strides[0] = round_up(strides[0], 8);
-    return permuted(strides, inverse_permutation(channels_last(shape.size())));
-}
-
 void add_implicit_product(const op::Convolution& convolution, Lowering& lowering) {
     const Dims& shape = lowering.node().shape;
     const Tensor* weights = lowering.source(1).constant;
     Product product;
     product.x = lowering.read(0);
-    product.w =
-        weights ? lowering.constant(*weights, weights->shape, weight_strides(weights->shape), lowering.operand_type())
-                : lowering.read(1);
+    if (weights) {
+        product.weights = *weights;
+    } else {
+        product.w = lowering.read(1);
+    }
     product.weights_fixed = weights != nullptr;
     product.batch = convolution.groups;
     product.n = shape[1] / convolution.groups;
-    product.channels = product.w.shape[1];
+    product.channels = lowering.source(1).tensor.shape[1];
     product.m = shape[0];
     for (int i = 0; i < convolution.windows.size(); i++) {
         const int phases = convolution.transposed ? convolution.windows[i].stride : 1;

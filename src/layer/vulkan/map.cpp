@@ -22,11 +22,14 @@ bool runs_together(const Lowering& lowering, const Dims& axes) {
 void lower(const op::Map& /*operation*/, Lowering& lowering) {
     const Dims& shape = lowering.node().shape;
     Dims rows = lowering.output().layout.axis_order(shape.size());
+    // In a dense output, rows of odd length start off a vector's alignment, and such stores are very slow across a bus.
+    const bool flat =
+        shape[static_cast<int>(rows.back())] % 4 != 0 && lowering.output().layout.factors_of(rows).size() == 1;
     Dims cols;
     while (!rows.empty()) {
         Dims longer = cols;
         longer.insert(0, rows.back());
-        if (!cols.empty() && !runs_together(lowering, longer)) break;
+        if (!cols.empty() && !flat && !runs_together(lowering, longer)) break;
         cols = longer;
         rows.pop_back();
     }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/knob.h"
+#include "layer/vulkan/fragments.h"
 #include "layer/vulkan/kernels.h"
 #include "layer/vulkan/window.h"
 #include "layer/vulkan/window_stage.h"
@@ -13,11 +14,17 @@ namespace {
 
 using Access = DispatchBuilder::Access;
 
-constexpr std::string_view kLoopMacros[] = {"LOOP_COOPMAT2", "LOOP_KHR",    "LOOP_NV",
-                                            "LOOP_SUBGROUP", "LOOP_SHARED", "LOOP_VECTOR"};
+constexpr std::string_view kLoopMacros[] = {"LOOP_FRAGMENTS", "LOOP_COOPMAT2", "LOOP_KHR",   "LOOP_NV",
+                                            "LOOP_SUBGROUP",  "LOOP_SHARED",   "LOOP_VECTOR"};
 
-/// In a deconvolution, the distance between the taps that reach one phase.
-int tap_step(const op::Window& window) { return window.stride / std::gcd(window.stride, window.dilation); }
+/// [out, in, window...] as rows of [tap][channel], which is how K runs.
+Dims weight_strides(const Dims& shape) {
+    Dims extents = permuted(shape, channels_last(shape.size()));
+    extents.back() = channel_pitch(shape[1]);
+    Dims strides = dense_strides(extents);
+    strides[0] = round_up(strides[0], 8);
+    return permuted(strides, inverse_permutation(channels_last(shape.size())));
+}
 
 /// The stride between rows if a matrix of aligned fp16 rows starts at every multiple of `rows`, else 0.
 int64_t dense_half_pitch(const TensorRef& tensor, const Dims& row_axes, const Dims& col_axes, int64_t rows,
@@ -32,7 +39,8 @@ int64_t dense_half_pitch(const TensorRef& tensor, const Dims& row_axes, const Di
 
 class ProductLowering {
 public:
-    ProductLowering(Lowering& lowering, const Product& product) : lowering_(lowering), product_(product) {
+    ProductLowering(Lowering& lowering, const Product& product)
+        : lowering_(lowering), product_(product), w_(product.w) {
         int64_t taps = 1;
         if (product.convolution) {
             for (const op::Window& window : product.convolution->windows) {
@@ -40,12 +48,15 @@ public:
             }
         } else if (!product.grouped || product.channels % 8 == 0) {
             x_pitch_ = dense_half_pitch(product.x, product.x_rows, product.x_cols, product.m, product.channels);
-            w_pitch_ = dense_half_pitch(product.w, product.w_rows, product.w_cols, product.n, product.channels);
+            w_pitch_ = product.weights.empty()
+                           ? dense_half_pitch(product.w, product.w_rows, product.w_cols, product.n, product.channels)
+                           : round_up(product.channels, 8);
         }
         flops_per_row_ = 2.0 * static_cast<double>(taps * product.channels * product.n * product.batch);
         const int64_t k = product.convolution ? taps * channel_pitch(product.channels) : product.channels;
         problem_ = matmul_problem(lowering, product.m, product.n, k, product.batch);
         problem_.dense_halves = x_pitch_ > 0 && w_pitch_ > 0;
+        problem_.packable = !product.weights.empty();
         problem_.windowed = product.convolution != nullptr;
         problem_.scalar_loads = std::gcd<int64_t>(product.x.alignment(problem_.windowed ? Dims{1} : product.x_cols),
                                                   granule(product.channels)) < 4;
@@ -92,13 +103,27 @@ private:
     /// What a problem's first column in x or y is a multiple of.
     int64_t granule(int64_t columns) const { return product_.grouped ? columns : 8; }
 
+    /// A remainder's tile is of the same loop as the first, so one upload serves both.
+    void bind_weights(DispatchBuilder& kernel, const Tile& tile) {
+        const Tensor& weights = product_.weights;
+        if (tile.loop == Loop::Fragments) {
+            const int64_t groups = weights.shape[0] / product_.n;
+            if (w_.storage < 0) w_ = upload_fragments(lowering_, weights, groups, problem_.k, product_.convolution);
+            kernel.constant_buffer("w", w_);
+            kernel.argument("WEIGHT_STEPS", fragment_steps(problem_.k), true);
+            return;
+        }
+        if (w_.storage < 0)
+            w_ = lowering_.constant(weights, weights.shape, weight_strides(weights.shape), lowering_.operand_type());
+        kernel.tensor("w", w_, product_.weights_fixed ? Access::ReadConstant : Access::Read,
+                      {{"row", product_.w_rows},
+                       {"tap", product_.convolution ? axis_range(2, w_.shape.size()) : Dims{}},
+                       {"col", product_.w_cols}});
+    }
+
     void bind_operands(DispatchBuilder& kernel) const {
         const bool fixed = product_.weights_fixed;
         const op::Convolution* convolution = product_.convolution;
-        kernel.tensor("w", product_.w, fixed ? Access::ReadConstant : Access::Read,
-                      {{"row", product_.w_rows},
-                       {"tap", convolution ? axis_range(2, product_.w.shape.size()) : Dims{}},
-                       {"col", product_.w_cols}});
         kernel.argument("M", product_.m);
         kernel.argument("N", product_.n, fixed);
         kernel.argument("CHANNELS", product_.channels, fixed || convolution);
@@ -130,22 +155,26 @@ private:
     void bind_tile(DispatchBuilder& kernel, const Tile& tile) const {
         bind_matrices(kernel, tile);
         if (tile.loop == Loop::Subgroup || (tile.loop == Loop::Vector && problem_.shuffles)) kernel.use_shuffles();
-        const std::pair<std::string_view, int> sizes[] = {{"TILE_M", tile.m},
-                                                          {"TILE_N", tile.n},
-                                                          {"TILE_K", tile.k},
-                                                          {"PARTS_M", tile.parts_m},
-                                                          {"PARTS_N", tile.parts_n},
-                                                          {"PARTS_K", tile.parts_k},
-                                                          {"STAGES", tile.stages},
-                                                          {"PREFETCH", tile.prefetch},
-                                                          {"BANDS", tile.bands},
-                                                          {"SPLITS", tile.splits},
-                                                          {"SHARED_UNITS", tile.shared_units()},
-                                                          {"UNROLLED", !lowering_.device().software}};
+        const std::pair<std::string_view, int> sizes[] = {
+            {"TILE_M", tile.m},
+            {"TILE_N", tile.n},
+            {"TILE_K", tile.k},
+            {"PARTS_M", tile.parts_m},
+            {"PARTS_N", tile.parts_n},
+            {"PARTS_K", tile.parts_k},
+            {"STAGES", tile.stages},
+            {"PREFETCH", tile.prefetch},
+            {"BANDS", tile.bands},
+            {"ROW_PADDING", tile.row_padding()},
+            {"DIRECT_LOADS", tile.direct},
+            {"WHOLE_CHUNKS", product_.weights_fixed && problem_.k % (int64_t{tile.k} * tile.splits) == 0},
+            {"SPLITS", tile.splits},
+            {"SHARED_UNITS", tile.shared_units()},
+            {"UNROLLED", !lowering_.device().software}};
         for (const auto& [name, value] : sizes) kernel.constant(name, value);
         kernel.argument("CHUNKS", tile.chunks(problem_), product_.weights_fixed);
-        if (tile.direct) {
-            kernel.constant("DIRECT_LOADS", 1);
+        if (lowering_.device().fragments == Fragments::Simulated) kernel.constant("SIMULATED_FRAGMENTS", 1);
+        if (tile.direct && tile.loop == Loop::Coopmat2) {
             kernel.argument("X_PITCH", x_pitch_);
             kernel.argument("W_PITCH", w_pitch_, product_.weights_fixed);
         }
@@ -161,6 +190,7 @@ private:
     void add_dispatch(Lowering& last, const Tile& tile, const MatmulProblem& part, int64_t first_row) {
         const int64_t workgroups = tile.workgroups(part);
         DispatchBuilder kernel = last.begin("matmul.comp", tile.threads);
+        bind_weights(kernel, tile);
         bind_operands(kernel);
         bind_tile(kernel, tile);
         kernel.argument("FIRST_ROW", first_row, first_row == 0);
@@ -174,7 +204,7 @@ private:
         const bool probes =
             lowering_.options().probe_range && lowering_.node().origin.features.fp16_storage && !product_.scratch;
         const bool rounds =
-            uses_matrix_units(tile.loop) && (product_.x.type == NumberType::F32 || product_.w.type == NumberType::F32);
+            uses_matrix_units(tile.loop) && (product_.x.type == NumberType::F32 || w_.type == NumberType::F32);
         kernel.constant("CHECK_OPERANDS", int{probes});
         last.bind_result(kernel, product_.scratch, product_.y_rows, product_.y_cols, granule(product_.n),
                          probes || rounds);
@@ -192,6 +222,7 @@ private:
 
     Lowering& lowering_;
     const Product& product_;
+    TensorRef w_;
     MatmulProblem problem_;
     int64_t x_pitch_ = 0, w_pitch_ = 0;
     double flops_per_row_ = 0;
@@ -238,29 +269,33 @@ void lower(const op::MatMul& /*operation*/, Lowering& lowering) {
 
     Product product;
     product.x = over_batch(lowering.read(0, axis_range(0, rank)));
-    if (const Tensor* weights = lowering.source(1).constant) {
-        Dims order = batch_then(rank - 1);
-        order.push_back(rank - 2);
-        product.w =
-            lowering.constant(*weights, weights->shape, padded_strides(weights->shape, order), lowering.operand_type());
-        product.weights_fixed = true;
-    } else {
-        product.w = lowering.read(1);
-    }
     product.m = shape[rank - 2];
     product.n = shape[rank - 1];
     product.channels = product.x.shape[rank - 1];
     product.batch = volume(shape, 0, rank - 2);
-    if (volume(product.w.shape, 0, rank - 2) == 1) {
-        // One right operand serves the whole batch, which so folds into the rows.
-        product.m *= std::exchange(product.batch, 1);
-    } else {
-        product.w = over_batch(product.w);
-    }
     product.x_rows = product.y_rows = batch_then(rank - 2);
     product.x_cols = product.y_cols = {rank - 1};
     product.w_rows = batch_then(rank - 1);
     product.w_cols = {rank - 2};
+
+    const Tensor* weights = lowering.source(1).constant;
+    product.weights_fixed = weights != nullptr;
+    // If one right operand serves the whole batch, that folds into the rows.
+    const bool shared = volume(lowering.source(1).tensor.shape, 0, rank - 2) == 1;
+    if (shared) product.m *= std::exchange(product.batch, 1);
+    if (weights && shared) {
+        product.weights = {
+            weights->data, {product.n, product.channels}, {weights->strides[rank - 1], weights->strides[rank - 2]}};
+        product.w_rows = {0};
+        product.w_cols = {1};
+    } else {
+        Dims order = product.w_rows;
+        order.push_back(rank - 2);
+        product.w = weights ? lowering.constant(*weights, weights->shape, padded_strides(weights->shape, order),
+                                                lowering.operand_type())
+                            : lowering.read(1);
+        if (!shared) product.w = over_batch(product.w);
+    }
     add_product(lowering, product);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numeric>
+
 #include "plan/lowering.h"
 
 namespace tessera {
@@ -7,6 +9,8 @@ namespace tessera {
 /// A use of the one matrix multiply, y = x w^T.
 struct Product {
     TensorRef x, w;
+    /// In place of `w`: constant [groups * n, channels, window...], which is uploaded as the chosen loop wants it.
+    Tensor weights;
     /// Where the result goes if it is not the node's output.
     TensorRef* scratch = nullptr;
 
@@ -26,6 +30,9 @@ struct Product {
 
 /// The channels that a tap takes along K.
 constexpr int64_t channel_pitch(int64_t channels) { return channels <= 4 ? 4 : round_up(channels, 8); }
+
+/// In a deconvolution, the distance between the taps that reach one phase.
+inline int tap_step(const op::Window& window) { return window.stride / std::gcd(window.stride, window.dilation); }
 
 /// The problem with what the node and device allow filled in.
 MatmulProblem matmul_problem(const Lowering& lowering, int64_t m, int64_t n, int64_t k, int64_t batch);

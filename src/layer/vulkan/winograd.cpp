@@ -21,7 +21,7 @@ std::array<float, Patch + 2> transform_taps(float a, float b, float c) {
 
 /// [out, in, 3, 3] to [place, out, in].
 template <int Patch>
-Tensor transform_weights(const Tensor& weights) {
+Tensor transform_weights(const Tensor& weights, const PackedConstant::Transform::Parameters& /*none*/) {
     constexpr int kSide = Patch + 2;
     const Tensor dense = weights.dense();
     const int64_t filters = weights.shape[0] * weights.shape[1];
@@ -70,7 +70,7 @@ int choose_patch(const Lowering& lowering, int64_t outputs, int64_t inputs) {
     const Dims& shape = lowering.node().shape;
     MatmulProblem direct =
         matmul_problem(lowering, shape[0] * shape[2] * shape[3], outputs, 9 * channel_pitch(inputs), 1);
-    direct.windowed = true;
+    direct.windowed = direct.packable = true;
     const Tiling tiling = lowering.options().tiles->choose(direct);
     // Matrix units multiply faster than the transforms can feed them.
     if (uses_matrix_units(tiling.tile.loop)) return 0;
@@ -130,7 +130,7 @@ bool try_winograd(const op::Convolution& convolution, Lowering& lowering) {
     const Dims weight_shape{patches.places, outputs, inputs};
     TensorRef sums = lowering.scratch({patches.places, patches.count, outputs}, order, lowering.scratch_type());
     product.w = lowering.constant(*weights, weight_shape, padded_strides(weight_shape, order), lowering.operand_type(),
-                                  patch == 2 ? transform_weights<2> : transform_weights<4>);
+                                  {patch == 2 ? transform_weights<2> : transform_weights<4>});
     product.scratch = &sums;
     product.m = patches.count;
     product.n = outputs;

@@ -33,6 +33,8 @@ bool runs_loop(const Step& step) {
 }
 
 constexpr Path kPaths[] = {
+    {"fragments", FastPath::Matrices, Loop::Fragments, runs_loop<Loop::Fragments>,
+     [](Capabilities& c) { c.fragments = Fragments::Opaque; }, "the next loop"},
     {"coopmat2", FastPath::Matrices, Loop::Coopmat2, runs_loop<Loop::Coopmat2>,
      [](Capabilities& c) { c.coopmat2_shapes.clear(); }, "the next loop"},
     {"khr", FastPath::Matrices, Loop::Khr, runs_loop<Loop::Khr>, [](Capabilities& c) { c.khr_shapes.clear(); },

@@ -33,9 +33,9 @@ const uint kFactorPitch = MATRIX_N / 4 + 1;
 shared uvec4 queries[TILE_ROWS * kKeyPitch];
 shared uvec4 keys[TILE_KEYS * kKeyPitch];
 shared uvec4 values[TILE_KEYS * kValuePitch];
-shared vec4 scores[TILE_ROWS * kScorePitch];  // in the end, the results
+shared uvec4 scores[TILE_ROWS * kScorePitch];  // in the end, the results
 shared uvec2 weights[TILE_ROWS * kWeightPitch];
-shared vec4 factors[TILE_ROWS * kFactorPitch];  // each row's rescaling, repeated across a matrix
+shared uvec4 factors[TILE_ROWS * kFactorPitch];  // each row's rescaling, repeated across a matrix
 
 const uint kSubgroups = THREADS / SUBGROUP_SIZE;
 const uint kRowMatrices = TILE_ROWS / MATRIX_M;
@@ -62,6 +62,7 @@ const uint kOwnQuads = TILE_KEYS / (4 * LANES);
 
 #define OWN_ROW (THREAD / LANES)
 #define OWN_QUAD(i) (THREAD % LANES + (i) * LANES)
+#define OWN_SCORES(quad) uintBitsToFloat(scores[OWN_ROW * kScorePitch + quad])
 
 uint problem;
 uint first_row;
@@ -115,7 +116,7 @@ void weigh(uint first_key, vec4 mask[kOwnQuads]) {
     vec4 own[kOwnQuads];
     vec4 peak = vec4(largest);
     [[unroll]] for (uint i = 0; i < kOwnQuads; i++) {
-        own[i] = scores[OWN_ROW * kScorePitch + OWN_QUAD(i)] * SCALE + mask[i];
+        own[i] = OWN_SCORES(OWN_QUAD(i)) * SCALE + mask[i];
         own[i] = mix(vec4(-INFINITY), own[i], lanes_below(first_key + 4 * OWN_QUAD(i), KEYS));
         peak = max(peak, own[i]);
     }
@@ -129,7 +130,7 @@ void weigh(uint first_key, vec4 mask[kOwnQuads]) {
         weights[OWN_ROW * kWeightPitch + OWN_QUAD(i)] = uvec2(packHalf2x16(weight.xy), packHalf2x16(weight.zw));
     }
     for (uint quad = THREAD % LANES; quad < MATRIX_N / 4; quad += LANES) {
-        factors[OWN_ROW * kFactorPitch + quad] = vec4(factor);
+        factors[OWN_ROW * kFactorPitch + quad] = floatBitsToUint(vec4(factor));
     }
 }
 
@@ -181,6 +182,6 @@ void main() {
     barrier();
     if (first_row + OWN_ROW >= ROWS) return;
     for (uint quad = THREAD % LANES; 4 * quad < VALUE_SIZE; quad += LANES) {
-        finish(query_row(OWN_ROW), 4 * quad, VALUE_SIZE, scores[OWN_ROW * kScorePitch + quad] * scale);
+        finish(query_row(OWN_ROW), 4 * quad, VALUE_SIZE, OWN_SCORES(quad) * scale);
     }
 }

@@ -2,7 +2,7 @@
 // The one matrix multiply: y[M, N] = x[M, K] * w[N, K], for each problem of a batch. It is put together from a
 // loader (matmul/operands.glsl), a main loop (LOOP_*), and the epilogue (through matmul/results.glsl).
 
-#if LOOP_KHR || LOOP_NV || LOOP_COOPMAT2
+#ifdef MATRIX_M
 #include "lib/matrix_extensions.glsl"
 #endif
 #include "lib/common.glsl"
@@ -22,6 +22,8 @@ uint row_in_slot(uint slot) { return first_row + slot; }
 #include "matmul/vector.glsl"
 #elif LOOP_SUBGROUP
 #include "matmul/subgroup.glsl"
+#elif DIRECT_LOADS && LOOP_FRAGMENTS
+#include "matmul/fragments_direct.glsl"
 #elif DIRECT_LOADS
 #include "matmul/coopmat2_direct.glsl"
 #else
@@ -33,14 +35,12 @@ void main() {
     tile_number = WORKGROUP / SPLITS;
     split = WORKGROUP % SPLITS;
     uint index = tile_number;
-#if COLUMNS_OUTERMOST
-    select_rows(TAKE_DIGIT(index, TILES_M));
+    // Tiles that read the same rows of x run at about the same time.
     first_col = TAKE_DIGIT(index, TILES_N) * TILE_N;
-#else
-    first_col = TAKE_DIGIT(index, TILES_N) * TILE_N;
+    const uint phase_number = index % kPhases;
+    index /= kPhases;
     select_rows(TAKE_DIGIT(index, TILES_M));
-#endif
-    select_problem(BATCHED != 0 ? index : 0);
+    select_problem(BATCHED != 0 ? index : 0, phase_number);
 
     multiply_tile();
 #if SPLITS > 1

@@ -60,6 +60,16 @@ layout(push_constant) uniform Arguments { uint words[WORD_COUNT]; } arguments;
 #define STEP_LOOP [[dont_unroll]]
 #endif
 
+// Runs `statement` for each constant `i` below a `count` of 1 to 4. Drivers may ignore [[unroll]] on a long body, and
+// then keep the arrays that it indexes in memory, which costs several times the speed.
+#define REPEAT(count, statement)                        \
+    {                                                   \
+        { const uint i = 0; statement; }                \
+        if (count > 1) { const uint i = 1; statement; } \
+        if (count > 2) { const uint i = 2; statement; } \
+        if (count > 3) { const uint i = 3; statement; } \
+    }
+
 const float kLargest = 3.402823466e38;
 #define INFINITY uintBitsToFloat(0x7f800000u)
 
@@ -105,10 +115,11 @@ DECLARE_BUFFER(flag_words, flags, writeonly, uint, 4);
 
 // Infinities pass: fp32 would hold the same.
 void check_half_range(vec4 value, uint flag) {
-    const vec4 size = abs(value);
-    if (max(max(size.x, size.y), max(size.z, size.w)) > HALF_LIMIT) {
-        const vec4 finite = mix(size, vec4(0), isinf(size));
-        if (any(greaterThan(finite, vec4(HALF_LIMIT)))) BUFFER(flag_words, flags)[FIRST_FLAG + flag] = 1;
+    // Doubling drops the sign, and the difference wraps around for all that is within the limit.
+    const uint kFirstPast = 2 * floatBitsToUint(HALF_LIMIT) + 1;
+    const uvec4 past = 2 * floatBitsToUint(value) - kFirstPast;
+    if (min(min(past.x, past.y), min(past.z, past.w)) < 0xff000000u - kFirstPast) {
+        BUFFER(flag_words, flags)[FIRST_FLAG + flag] = 1;
     }
 }
 #else

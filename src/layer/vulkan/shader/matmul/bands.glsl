@@ -2,33 +2,39 @@
 
 const uint kBandQuads = kTileQuads / BANDS;
 const uint kQuadsPerThread = CEIL_DIV(kBandQuads, THREADS);
+// So many quads load their side tensors together, which overlaps the waits.
+const uint kBurst = UNROLLED != 0 ? min(kQuadsPerThread, 4) : 1;
 
 // A small tile's time is mostly latency, so its side tensors are loaded while the products are being worked out.
-#define EARLY_SIDES (SPLITS == 1 && BANDS == 1 && TILE_M * TILE_N <= 16 * THREADS)
-#if EARLY_SIDES
-Sides early_sides[kQuadsPerThread];
-#endif
+const bool kEarlySides = SPLITS == 1 && BANDS == 1 && kQuadsPerThread == kBurst;
+
+Sides burst_sides[kBurst];
+
+void load_burst_sides(uint first, uint i) {
+    if (SPLITS == 1) burst_sides[i] = sides_of(first + i * THREADS);
+}
 
 void prepare_results() {
-#if EARLY_SIDES
-    [[unroll]] for (uint i = 0; i < kQuadsPerThread; i++) early_sides[i] = sides_of(THREAD + i * THREADS);
-#endif
+    if (kEarlySides) REPEAT(kBurst, load_burst_sides(THREAD, i))
+}
+
+void deliver_of_burst(uint band, uint first, uint i) {
+    const uint quad = first + i * THREADS;
+    if (kBandQuads % (kBurst * THREADS) != 0 && quad >= kBandQuads) return;
+    deliver(band * kBandQuads + quad, band_sums(quad), burst_sides[i]);
+}
+
+void deliver_band(uint band) {
+    if (band > 0 || !kSharedIsFree) barrier();
+    spill_band(band);
+    barrier();
+    [[dont_unroll]] for (uint burst = 0; burst < CEIL_DIV(kQuadsPerThread, kBurst); burst++) {
+        const uint first = THREAD + burst * kBurst * THREADS;
+        if (!kEarlySides) REPEAT(kBurst, load_burst_sides(band * kBandQuads + first, i))
+        REPEAT(kBurst, deliver_of_burst(band, first, i))
+    }
 }
 
 void deliver_results() {
-    [[unroll]] for (uint band = 0; band < BANDS; band++) {
-        barrier();
-        spill_band(band);
-        barrier();
-#if EARLY_SIDES
-        [[unroll]] for (uint i = 0; i < kQuadsPerThread; i++) {
-            const uint quad = THREAD + i * THREADS;
-            if (quad < kBandQuads) finish_quad(quad, band_sums(quad), early_sides[i]);
-        }
-#else
-        [[dont_unroll]] for (uint quad = THREAD; quad < kBandQuads; quad += THREADS) {
-            deliver(band * kBandQuads + quad, band_sums(quad));
-        }
-#endif
-    }
+    [[dont_unroll]] for (uint band = 0; band < BANDS; band++) deliver_band(band);
 }

@@ -6,7 +6,7 @@
 
 TILE_SUMS sums;
 
-void clear_sums() { sums = TILE_SUMS(0.0); }
+void prepare_loop() { sums = TILE_SUMS(0.0); }
 
 void spill_band(uint band) {
 #if BANDS == 1

@@ -3,7 +3,7 @@
 #include "matmul/spill.glsl"
 
 #include "matmul/coopmat2.glsl"
-#include "matmul/bands.glsl"
+#include "matmul/delivery.glsl"
 
 DECLARE_BUFFER(x_matrix, x, readonly, float16_t, 16);
 DECLARE_BUFFER(w_matrix, w, readonly, float16_t, 16);
@@ -38,7 +38,7 @@ void multiply_tile() {
     const uint x_start = (x_START + locate_row(0).base + FIRST_CHANNEL) & ~7u;
     const uint w_start = (w_START + locate_column(0)) & ~7u;
     prepare_results();
-    clear_sums();
+    prepare_loop();
 
     // Tiles that lie wholly inside both operands need no clamping, which makes their loads much faster.
     uint chunk = 0;

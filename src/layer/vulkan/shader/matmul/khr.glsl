@@ -14,7 +14,7 @@ MATRIX_SUMS sums[kMatricesM][kMatricesN];
 
 uint column_in_slot(uint slot) { return slot; }
 
-void clear_sums() {
+void prepare_loop() {
     [[unroll]] for (uint i = 0; i < kMatricesM; i++) {
         [[unroll]] for (uint j = 0; j < kMatricesN; j++) sums[i][j] = MATRIX_SUMS(0.0);
     }
@@ -33,11 +33,10 @@ void add_step(uint stage, uint step) {
     }
 }
 
-void spill_band(uint band) {
-    [[unroll]] for (uint i = 0; i < kMatricesM / BANDS; i++) {
-        [[unroll]] for (uint j = 0; j < kMatricesN; j++) {
-            const uint at = PART_K * kBandSize + ROW_OF(i) * kBandPitch + COLUMN_OF(j) / 4;
-            matrix_store(sums[band * (kMatricesM / BANDS) + i][j], tiles, at, kBandPitch, ROW_MAJOR);
-        }
+#define kPartRows kMatricesM
+void spill_row(uint i, uint band_row) {
+    [[unroll]] for (uint j = 0; j < kMatricesN; j++) {
+        const uint at = PART_K * kBandSize + ROW_OF(band_row) * kBandPitch + COLUMN_OF(j) / 4;
+        matrix_store(sums[i][j], tiles, at, kBandPitch, ROW_MAJOR);
     }
 }

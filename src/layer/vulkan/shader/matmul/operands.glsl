@@ -9,8 +9,10 @@
 #endif
 #define TENSOR x_TRAITS
 #include "lib/tensor.glsl"
+#if !LOOP_FRAGMENTS
 #define TENSOR w_TRAITS
 #include "lib/tensor.glsl"
+#endif
 #undef WITH_PACKED_HALVES
 
 #if WINDOWED
@@ -18,6 +20,7 @@
 #endif
 
 uint problem;
+uint weight_problem;  // counts phases too
 #define FIRST_CHANNEL (GROUPED != 0 ? problem * CHANNELS : 0)
 #define FIRST_BATCH_ROW (GROUPED != 0 ? 0 : problem * M)
 
@@ -26,24 +29,24 @@ ivec3 phase;
 ivec3 first_tap;  // past the window on an axis where no tap reaches this phase
 const ivec3 kTapStep = TAP_STEP;
 const ivec3 kTaps = CEIL_DIV(kWindow, kTapStep);
-#elif WINDOWED
+const uint kPhases = kStride.x * kStride.y * kStride.z;
+#else
+const uint kPhases = 1;
+#if WINDOWED
 const ivec3 kTaps = kWindow;
 #endif
-
-void select_problem(uint index) {
-#if TRANSPOSED
-    const uint kPhases = kStride.x * kStride.y * kStride.z;
-    phase = point_in(index % kPhases, kStride);
-    index /= kPhases;
-    first_tap = kWindow;
-    [[unroll]] for (int axis = 0; axis < 3; axis++) {
-        for (int tap = 0; tap < min(kTapStep[axis], kWindow[axis]); tap++) {
-            const int reach = tap * kDilation[axis] - kPad[axis] - phase[axis];
-            if (abs(reach) % kStride[axis] == 0) first_tap[axis] = tap;
-        }
-    }
 #endif
+
+// Phases are numbered by their first tap. Those that no tap reaches come last on each axis.
+void select_problem(uint index, uint phase_number) {
     problem = index;
+    weight_problem = index * kPhases + phase_number;
+#if TRANSPOSED
+    const ivec3 number = point_in(phase_number, kStride);
+    first_tap = mix(kWindow, number, lessThan(number, kTapStep));
+    const ivec3 kLessPad = abs(kPad) * kStride - kPad;  // never negative, where % is undefined
+    phase = (number % kTapStep * kDilation + number / kTapStep + kLessPad) % kStride;
+#endif
 }
 
 struct Row {
@@ -60,10 +63,6 @@ Row locate_row(uint m) {
 #else
     return Row(x_row(FIRST_BATCH_ROW + index), ivec3(0));
 #endif
-}
-
-uint locate_column(uint n) {
-    return w_row(problem * N + min(n, N - 1));
 }
 
 // The row of y that row m gives; false if there is none.
@@ -83,7 +82,7 @@ bool locate_result(uint m, out uint row) {
 struct Depth {
     bool exists;
     uint channel;
-    uint weight_base;
+    uint tap;
     ivec3 shift;
 };
 
@@ -97,11 +96,11 @@ Depth locate_depth(uint k) {
     const bool exists = all(lessThan(tap, kWindow));
 #else
     const ivec3 shift = tap * kDilation;
-    const bool exists = tap.z < kWindow.z;
+    const bool exists = WHOLE_CHUNKS != 0 || tap.z < kWindow.z;
 #endif
-    return Depth(exists, channel, w_tap(tap_index(tap)), shift);
+    return Depth(exists, channel, tap_index(tap), shift);
 #else
-    return Depth(k < CHANNELS, k, 0, ivec3(0));
+    return Depth(WHOLE_CHUNKS != 0 || k < CHANNELS, k, 0, ivec3(0));
 #endif
 }
 
@@ -117,22 +116,34 @@ bool locate_input(Row row, Depth depth, out uint base) {
 }
 
 // Declares x_SUFFIX and w_SUFFIX, which load a vector along K, with zeros outside the operands.
-#define DECLARE_LOADS(suffix, type, load_x, load_w)                                                  \
-    type x_##suffix(Row row, Depth depth) {                                                          \
-        uint base;                                                                                   \
-        type value = type(0);                                                                        \
-        if (locate_input(row, depth, base) && CHANNEL_EXISTS(depth)) {                               \
-            value = load_x(base, FIRST_CHANNEL + depth.channel, FIRST_CHANNEL + CHANNELS);           \
-        }                                                                                            \
-        return value;                                                                                \
-    }                                                                                                \
-    type w_##suffix(uint column, Depth depth) {                                                      \
-        type value = type(0);                                                                        \
-        if (depth.exists && CHANNEL_EXISTS(depth)) {                                                 \
-            value = load_w(column + depth.weight_base, depth.channel, CHANNELS);                     \
-        }                                                                                            \
-        return value;                                                                                \
+#define DECLARE_LOADS(suffix, type, load_x, load_w)                                        \
+    type x_##suffix(Row row, Depth depth) {                                                \
+        uint base;                                                                         \
+        type value = type(0);                                                              \
+        if (locate_input(row, depth, base) && CHANNEL_EXISTS(depth)) {                     \
+            value = load_x(base, FIRST_CHANNEL + depth.channel, FIRST_CHANNEL + CHANNELS); \
+        }                                                                                  \
+        return value;                                                                      \
+    }                                                                                      \
+    DECLARE_W_LOAD(w_##suffix, type, load_w)
+
+#if LOOP_FRAGMENTS
+#define DECLARE_W_LOAD(name, type, load)
+#else
+uint locate_column(uint n) {
+    return w_row(problem * N + min(n, N - 1));
+}
+
+#define DECLARE_W_LOAD(name, type, load)                                        \
+    type name(uint column, Depth depth) {                                       \
+        type value = type(0);                                                   \
+        if (depth.exists && CHANNEL_EXISTS(depth)) {                            \
+            value = load(column + w_tap(depth.tap), depth.channel, CHANNELS);   \
+        }                                                                       \
+        return value;                                                           \
     }
+#endif
+
 #define CHANNEL_EXISTS(depth) (CHANNELS == CHANNEL_PITCH || depth.channel < CHANNELS)
 
 #if HALF_OPERANDS

@@ -33,9 +33,7 @@ void finish_quad(uint quad, vec4 sums, Sides sides) {
 
 #if SPLITS == 1
 
-void deliver(uint quad, vec4 sums) {
-    finish_quad(quad, sums, sides_of(quad));
-}
+#define deliver finish_quad
 
 #else
 
@@ -46,7 +44,8 @@ DECLARE_BUFFER(arrival_counts, counters, coherent, uint, 4);
 
 shared uint earlier_arrivals;
 
-void deliver(uint quad, vec4 sums) {
+// Only the last to arrive needs the sides.
+void deliver(uint quad, vec4 sums, Sides unused) {
     uint row, col;
     if (locate_quad(quad, row, col)) PARTIAL(split, quad) = sums;
 }

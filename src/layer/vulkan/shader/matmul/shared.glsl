@@ -16,7 +16,7 @@ vec4 sums[kOwnRows][kOwnQuads];
 // Columns are staged lane by lane, so that neighbouring invocations read neighbouring slots.
 uint column_in_slot(uint slot) { return slot % kQuadsPerRow * 4 + slot / kQuadsPerRow; }
 
-void clear_sums() {
+void prepare_loop() {
     [[unroll]] for (uint i = 0; i < kOwnRows; i++) {
         [[unroll]] for (uint j = 0; j < kOwnQuads; j++) sums[i][j] = vec4(0);
     }
@@ -35,11 +35,9 @@ void add_step(uint stage, uint step) {
     }
 }
 
-void spill_band(uint band) {
-    [[unroll]] for (uint i = 0; i < kOwnRows / BANDS; i++) {
-        [[unroll]] for (uint j = 0; j < kOwnQuads; j++) {
-            tiles[PART_K * kBandSize + ROW_OF(i) * kBandPitch + QUAD_OF(j)] =
-                floatBitsToUint(sums[band * (kOwnRows / BANDS) + i][j]);
-        }
+#define kPartRows kOwnRows
+void spill_row(uint i, uint band_row) {
+    [[unroll]] for (uint j = 0; j < kOwnQuads; j++) {
+        tiles[PART_K * kBandSize + ROW_OF(band_row) * kBandPitch + QUAD_OF(j)] = floatBitsToUint(sums[i][j]);
     }
 }

@@ -1,5 +1,5 @@
 // Sums leave a loop through shared memory, in BANDS bands of rows, since that is where a matrix's elements get known
-// places. The loop provides `spill_band`, which stores a band for each of the PARTS_K slices of K.
+// places. A band is stored once for each of the PARTS_K slices of K.
 
 const uint kBandRows = TILE_M / BANDS;
 const uint kBandPitch = kQuadsPerRow + 1;

@@ -1,10 +1,10 @@
-// The frame of the loops that work from shared memory. The workgroup gathers a chunk of TILE_K of both operands
-// through the loader, PREFETCH chunks ahead in registers, and the loop adds up its products.
+// The frame of the loops that work from shared memory. The workgroup gathers a chunk of TILE_K of the operands
+// through the loader, kAhead chunks ahead in registers, and the loop adds up its products.
 
+// A row holds its units of every stage, and some more, so that the rows that are read together fall in different
+// banks. x's rows come first, and then w's.
 const uint kUnits = TILE_K / UNIT;
-// A row holds its units of every stage, and one more, so that the rows of a column fall in different banks.
-// x's rows come first, and then w's.
-const uint kPitch = STAGES * kUnits + 1;
+const uint kPitch = STAGES * kUnits + ROW_PADDING;
 
 #include "matmul/spill.glsl"
 
@@ -12,77 +12,81 @@ const uint kPitch = STAGES * kUnits + 1;
 #include "matmul/coopmat2.glsl"
 #elif LOOP_SHARED
 #include "matmul/shared.glsl"
+#elif LOOP_FRAGMENTS
+#include "matmul/fragments.glsl"
 #else
 #include "matmul/khr.glsl"
 #endif
-#ifdef THEN_WINDOW
-#include "matmul/window_results.glsl"
-#else
-#include "matmul/bands.glsl"
-#endif
+#include "matmul/delivery.glsl"
+
+// The `fragments` loop fetches its own weights, and PREFETCH is about those.
+#define STAGES_W !LOOP_FRAGMENTS
 
 const uint kRowsPerLoad = THREADS / kUnits;
-const uint kXLoads = CEIL_DIV(TILE_M, kRowsPerLoad);
-const uint kWLoads = CEIL_DIV(TILE_N, kRowsPerLoad);
-
 #define SLOT(i) (THREAD / kUnits + i * kRowsPerLoad)
 #define HAS_SLOT(i, count) (count % kRowsPerLoad == 0 || SLOT(i) < count)
+#define FOR_OWN_SLOTS(count, statement) \
+    [[unroll]] for (uint i = 0; i < CEIL_DIV(count, kRowsPerLoad); i++) if (HAS_SLOT(i, count)) statement
 
-Row rows[kXLoads];
-uint columns[kWLoads];
+#if STAGES_W
+const uint kAhead = PREFETCH;
+uint columns[CEIL_DIV(TILE_N, kRowsPerLoad)];
+uvec4 pending_w[kAhead][CEIL_DIV(TILE_N, kRowsPerLoad)];
+#else
+const uint kAhead = 1;
+#endif
+Row rows[CEIL_DIV(TILE_M, kRowsPerLoad)];
+uvec4 pending_x[kAhead][CEIL_DIV(TILE_M, kRowsPerLoad)];
 
-struct Chunk {
-    uvec4 x[kXLoads];
-    uvec4 w[kWLoads];
-};
-
-void fetch(uint number, inout Chunk chunk) {
-    const uint k = FIRST_K + number * TILE_K + THREAD % kUnits * UNIT;
-    [[unroll]] for (uint i = 0; i < kWLoads; i++) {
-        if (HAS_SLOT(i, TILE_N)) chunk.w[i] = w_unit(columns[i], k);
-    }
-    [[unroll]] for (uint i = 0; i < kXLoads; i++) {
-        if (HAS_SLOT(i, TILE_M)) chunk.x[i] = x_unit(rows[i], k);
-    }
+void fetch(uint chunk, uint place) {
+    const uint k = FIRST_K + chunk * TILE_K + THREAD % kUnits * UNIT;
+#if STAGES_W
+    FOR_OWN_SLOTS(TILE_N, pending_w[place][i] = w_unit(columns[i], k));
+#endif
+    FOR_OWN_SLOTS(TILE_M, pending_x[place][i] = x_unit(rows[i], k));
 }
 
 // Moves a chunk to shared memory, and fetches a later one in its place.
-void stage_chunk(uint number, uint stage, inout Chunk chunk) {
-    const uint at = stage + THREAD % kUnits;
-    [[unroll]] for (uint i = 0; i < kWLoads; i++) {
-        if (HAS_SLOT(i, TILE_N)) tiles[at + (TILE_M + SLOT(i)) * kPitch] = chunk.w[i];
+void stage_chunk(uint chunk, uint place) {
+    const uint at = chunk % STAGES * kUnits + THREAD % kUnits;
+#if STAGES_W
+    FOR_OWN_SLOTS(TILE_N, tiles[at + (TILE_M + SLOT(i)) * kPitch] = pending_w[place][i]);
+#endif
+    FOR_OWN_SLOTS(TILE_M, tiles[at + SLOT(i) * kPitch] = pending_x[place][i]);
+    if (chunk + kAhead < CHUNKS) fetch(chunk + kAhead, place);
+}
+
+void add_steps(uint chunk, uint first, uint count) {
+#if LOOP_FRAGMENTS
+    if (count > 0) REPEAT(count, add_step(chunk % STAGES * kUnits, first + i))
+#else
+    STEP_LOOP for (uint i = 0; i < count; i++) add_step(chunk % STAGES * kUnits, first + i);
+#endif
+}
+
+void add_chunk(uint chunk, uint place) {
+    if (CHUNKS % kAhead != 0 && chunk >= CHUNKS) return;
+    // With two stages, the next chunk is staged in the shadow of this one's products.
+    const uint kStepsBefore = STAGES == 1 ? kSteps : CEIL_DIV(kSteps, 2);
+    barrier();
+    add_steps(chunk, 0, kStepsBefore);
+    if (chunk + 1 < CHUNKS) {
+        if (STAGES == 1) barrier();
+        stage_chunk(chunk + 1, (place + 1) % kAhead);
     }
-    [[unroll]] for (uint i = 0; i < kXLoads; i++) {
-        if (HAS_SLOT(i, TILE_M)) tiles[at + SLOT(i) * kPitch] = chunk.x[i];
-    }
-    if (number + PREFETCH < CHUNKS) fetch(number + PREFETCH, chunk);
+    add_steps(chunk, kStepsBefore, kSteps - kStepsBefore);
 }
 
 void multiply_tile() {
-    [[unroll]] for (uint i = 0; i < kWLoads; i++) columns[i] = locate_column(first_col + column_in_slot(SLOT(i)));
-    [[unroll]] for (uint i = 0; i < kXLoads; i++) rows[i] = locate_row(row_in_slot(SLOT(i)));
-
-    Chunk pending[PREFETCH];
-    [[unroll]] for (uint i = 0; i < PREFETCH; i++) fetch(i, pending[i]);
+#if STAGES_W
+    FOR_OWN_SLOTS(TILE_N, columns[i] = locate_column(first_col + column_in_slot(SLOT(i))));
+#endif
+    FOR_OWN_SLOTS(TILE_M, rows[i] = locate_row(row_in_slot(SLOT(i))));
+    REPEAT(kAhead, fetch(i, i))
+    prepare_loop();
     prepare_results();
-    clear_sums();
 
-    stage_chunk(0, 0, pending[0]);
-    const uint kUnrolled = max(PREFETCH, STAGES);
-    [[dont_unroll]] for (uint first = 0; first < CHUNKS; first += kUnrolled) {
-        [[unroll]] for (uint i = 0; i < kUnrolled; i++) {
-            if (CHUNKS % kUnrolled != 0 && first + i >= CHUNKS) break;
-            const uint stage = i % STAGES * kUnits;
-            // With two stages, the next chunk is staged in the shadow of this one's products.
-            const uint kStepsBefore = STAGES == 1 ? kSteps : CEIL_DIV(kSteps, 2);
-            barrier();
-            STEP_LOOP for (uint step = 0; step < kStepsBefore; step++) add_step(stage, step);
-            if (first + i + 1 < CHUNKS) {
-                if (STAGES == 1) barrier();
-                stage_chunk(first + i + 1, (i + 1) % STAGES * kUnits, pending[(i + 1) % PREFETCH]);
-            }
-            STEP_LOOP for (uint step = kStepsBefore; step < kSteps; step++) add_step(stage, step);
-        }
-    }
+    stage_chunk(0, 0);
+    [[dont_unroll]] for (uint first = 0; first < CHUNKS; first += kAhead) REPEAT(kAhead, add_chunk(first + i, i))
     deliver_results();
 }

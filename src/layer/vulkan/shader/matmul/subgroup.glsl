@@ -36,5 +36,8 @@ void multiply_tile() {
             }
         }
     }
-    [[unroll]] for (uint i = 0; i < kOwnRows; i++) deliver((i * PARTS_M + part_m) * kQuadsPerRow + part_n, sums[i]);
+    [[unroll]] for (uint i = 0; i < kOwnRows; i++) {
+        const uint quad = (i * PARTS_M + part_m) * kQuadsPerRow + part_n;
+        deliver(quad, sums[i], sides_of(quad));
+    }
 }

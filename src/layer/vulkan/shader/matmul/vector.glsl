@@ -19,9 +19,7 @@ void multiply_tile() {
     }
     uint columns[4];
     [[unroll]] for (uint j = 0; j < 4; j++) columns[j] = locate_column(first_col + quad * 4 + j);
-#if SPLITS == 1
     const Sides first_sides = sides_of(quad);
-#endif
 
     [[dont_unroll]] for (uint chunk = 0; chunk < CHUNKS; chunk++) {
         // A chunk's loads all start before the first of them is used.
@@ -41,10 +39,6 @@ void multiply_tile() {
 
     [[unroll]] for (uint i = 0; i < TILE_M; i++) sums[i] = combine_lanes(kSum, sums[i]);
     if (lane != 0) return;
-#if SPLITS == 1
-    finish_quad(quad, sums[0], first_sides);
-#else
-    deliver(quad, sums[0]);
-#endif
-    [[unroll]] for (uint i = 1; i < TILE_M; i++) deliver(i * kQuadsPerRow + quad, sums[i]);
+    deliver(quad, sums[0], first_sides);
+    [[unroll]] for (uint i = 1; i < TILE_M; i++) deliver(i * kQuadsPerRow + quad, sums[i], sides_of(i * kQuadsPerRow + quad));
 }

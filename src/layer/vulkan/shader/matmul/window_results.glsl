@@ -69,7 +69,7 @@ vec4 window_at(ivec2 point) {
 }
 
 void deliver_results() {
-    barrier();
+    if (!kSharedIsFree) barrier();
     spill_band(0);
     barrier();
     [[unroll]] for (uint i = 0; i < kRowsPerThread; i++) {

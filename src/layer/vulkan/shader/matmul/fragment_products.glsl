@@ -1,0 +1,55 @@
+// Products of 16x8x16 matrices whose elements have known owners. Lane 4 * g + t of a subgroup holds:
+//   of the 16x16 weights, rows g and g + 8, and of each its t-th share of K;
+//   of the 16x8 pixels, column g, and the same share of K;
+//   of the 16x8 sums, rows g and g + 8 of columns 2 * t and 2 * t + 1.
+// Which places along K make a share does not matter, as long as both operands agree. So a lane's share of two
+// products is simply one unit. Vulkan does not promise these owners; the self-check proves them.
+
+#if SIMULATED_FRAGMENTS
+
+#define Sums vec4
+shared uvec4 lane_operands[kGroups + 2][THREADS];
+
+float dot_of_halves(uvec4 a, uvec4 b) {
+    float sum = 0;
+    for (int i = 0; i < 4; i++) sum += dot(unpackHalf2x16(a[i]), unpackHalf2x16(b[i]));
+    return sum;
+}
+
+void add_fragments(inout Sums sums[kGroups], uvec4 w0, uvec4 w1, uvec4 x[kGroups]) {
+    barrier();
+    for (uint i = 0; i < kGroups; i++) lane_operands[i][THREAD] = x[i];
+    lane_operands[kGroups][THREAD] = uvec4(w0.xz, w1.xz);
+    lane_operands[kGroups + 1][THREAD] = uvec4(w0.yw, w1.yw);
+    barrier();
+    for (uint i = 0; i < 16 * kGroups; i++) {
+        const uint group = i / 16, element = i / 4 % 4, t = i % 4;
+        sums[group][element] += dot_of_halves(lane_operands[kGroups + element / 2][THREAD - LANE_T + t],
+                                              lane_operands[group][32 * PART + 4 * (2 * LANE_T + element % 2) + t]);
+    }
+}
+
+#else
+
+#define Sums MATRIX_SUMS
+
+// The words come in the order of the registers that the matrix unit reads, which spares moving them.
+MATRIX_A weight_matrix(uvec4 words) {
+    MATRIX_A matrix;
+    [[unroll]] for (int i = 0; i < 8; i++) matrix[i] = unpackFloat2x16(words.xzyw[i / 2])[i % 2];
+    return matrix;
+}
+
+MATRIX_B pixel_matrix(uvec2 words) {
+    MATRIX_B matrix;
+    [[unroll]] for (int i = 0; i < 4; i++) matrix[i] = unpackFloat2x16(words[i / 2])[i % 2];
+    return matrix;
+}
+
+void add_fragments(inout Sums sums[kGroups], uvec4 w0, uvec4 w1, uvec4 x[kGroups]) {
+    const MATRIX_A first = weight_matrix(w0), second = weight_matrix(w1);
+    [[unroll]] for (uint i = 0; i < kGroups; i++) sums[i] = coopMatMulAdd(first, pixel_matrix(x[i].xy), sums[i]);
+    [[unroll]] for (uint i = 0; i < kGroups; i++) sums[i] = coopMatMulAdd(second, pixel_matrix(x[i].zw), sums[i]);
+}
+
+#endif

@@ -1,0 +1,75 @@
+// The `fragments` loop: weights go from memory straight into the matrix units' registers, in the order that
+// layer/vulkan/fragments.cpp has packed them. A step is 32 places along K. Each of PARTS_M x PARTS_N x PARTS_K
+// subgroups has kGroups groups of 8 rows, and kMatrices matrices of 16 columns.
+
+const uint kGroups = TILE_M / (8 * PARTS_M);
+const uint kMatrices = TILE_N / (16 * PARTS_N);
+const uint kSteps = TILE_K / (32 * PARTS_K);
+
+#define PART (THREAD / 32)
+#define PART_N (PART % PARTS_N)
+#define PART_M (PART / PARTS_N % PARTS_M)
+#define PART_K (PARTS_K == 1 ? 0 : PART / (PARTS_N * PARTS_M))
+#define LANE_G (THREAD % 32 / 4)
+#define LANE_T (THREAD % 4)
+#define ROW_OF(i) (((i) * PARTS_M + PART_M) * 8)
+#define BLOCK_OF(j) ((j) * PARTS_N + PART_N)
+
+#include "matmul/fragment_products.glsl"
+
+DECLARE_BUFFER(weight_units, w, restrict readonly, uvec4, 16);
+
+Sums sums[kMatrices][kGroups];
+uint block_starts[kMatrices / 2];
+// A ring of this subgroup's next steps.
+uvec4 weights[PREFETCH][kMatrices][2];
+uint steps_done;
+
+// Steps and columns past the end repeat the last ones. x is zero there, or the results are dropped.
+void fetch_weights(uint own_step, uint slot, uint matrix) {
+    const uint step = min(FIRST_K / 32 + own_step * PARTS_K + PART_K, WEIGHT_STEPS - 1);
+    const uint at = block_starts[matrix / 2] + step * 128 + matrix % 2 * 64;
+    weights[slot][matrix][0] = BUFFER(weight_units, w)[at];
+    weights[slot][matrix][1] = BUFFER(weight_units, w)[at + 32];
+}
+
+void prepare_loop() {
+    const uint blocks = CEIL_DIV(N, 32);
+    [[unroll]] for (uint j = 0; j < kMatrices / 2; j++) {
+        const uint block = weight_problem * blocks + min(first_col / 32 + BLOCK_OF(j), blocks - 1);
+        block_starts[j] = block * WEIGHT_STEPS * 128 + THREAD % 32;
+    }
+    steps_done = 0;
+    [[unroll]] for (uint i = 0; i < PREFETCH * kMatrices; i++) fetch_weights(i / kMatrices, i / kMatrices, i % kMatrices);
+    [[unroll]] for (uint i = 0; i < kMatrices * kGroups; i++) sums[i / kGroups][i % kGroups] = Sums(0.0);
+}
+
+void add_matrix(uint matrix, uint slot, uvec4 x[kGroups], bool more) {
+    add_fragments(sums[matrix], weights[slot][matrix][0], weights[slot][matrix][1], x);
+    if (more) fetch_weights(steps_done + PREFETCH, slot, matrix);
+}
+
+void add_units(uint slot, uvec4 x[kGroups], bool more) {
+    REPEAT(kMatrices, add_matrix(i, slot, x, more))
+    steps_done++;
+}
+
+// The packing gives a lane four neighbouring columns in each pair of matrices.
+#define kPartRows kGroups
+void spill_row(uint i, uint band_row) {
+    [[unroll]] for (uint j = 0; j < kMatrices; j += 2) {
+        [[unroll]] for (uint e = 0; e < 2; e++) {
+            const uint at = PART_K * kBandSize + (ROW_OF(band_row) + 2 * LANE_T + e) * kBandPitch + BLOCK_OF(j / 2) * 8;
+            tiles[at + LANE_G] = floatBitsToUint(vec4(sums[j][i][e], sums[j][i][2 + e], sums[j + 1][i][e], sums[j + 1][i][2 + e]));
+        }
+    }
+}
+
+#if !DIRECT_LOADS
+void add_step(uint stage, uint step) {
+    const uint at = stage + (step * PARTS_K + PART_K) * 4 + LANE_T;
+    uvec4 x[kGroups];
+    [[unroll]] for (uint i = 0; i < kGroups; i++) x[i] = tiles[at + (ROW_OF(i) + LANE_G) * kPitch];
+    add_units(step % PREFETCH, x, true);
+}
+#endif
