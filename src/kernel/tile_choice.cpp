@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/knob.h"
 #include "core/shape.h"
 
 namespace tessera {
@@ -94,6 +95,7 @@ void TileChooser::for_each_candidate(const MatmulProblem& problem, Visitor&& vis
                                      : prefers_shuffles_ && problem.shuffles && !shuffle_tiles_.empty() ? shuffle_tiles_
                                                                                                         : shared_tiles_;
     for (Tile tile : tiles) {
+        if (KNOB("K_STAGED", 0) && (tile.direct || tile.m * tile.n < KNOB("K_AREA", 0))) continue;
         if (tile.direct && tile.loop == Loop::Coopmat2 && !problem.dense_halves) continue;
         if (problem.then && !tile.can_hold(*problem.then, device_)) continue;
         if (few_rows && (tile.m < problem.m || tile.m >= 2 * problem.m)) continue;

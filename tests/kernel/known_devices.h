@@ -45,6 +45,7 @@ inline std::vector<MatrixShape> with_both_sums(const std::vector<MatrixShape>& s
 inline Capabilities rtx_3060() {
     Capabilities device = desktop(28, 49152, 32);
     device.khr_shapes = device.nv_shapes = with_both_sums({{16, 16, 16}, {16, 8, 16}, {16, 8, 8}});
+    device.fragments = Fragments::Known;
     return device;
 }
 

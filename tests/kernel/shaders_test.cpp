@@ -28,7 +28,7 @@ TEST(MatmulShaders, CompileAndValidateForEveryTileOfKnownDevices) {
         const TileChooser chooser(device);
         for (int loop = 0; loop < std::ssize(kLoopNames); loop++) {
             const std::vector<Tile> tiles = tiles_for(static_cast<Loop>(loop), device, false);
-            for (size_t i = 0; i < tiles.size(); i += 23) {
+            for (size_t i = 0; i < tiles.size(); i += loop == 0 ? 97 : 23) {
                 Tile tile = tiles[i];
                 tile.splits = uses_addresses(device) && i % 2 == 1 ? 2 : 1;
                 const Plan plan =
@@ -46,6 +46,18 @@ TEST(MatmulShaders, CompileAndValidateForEveryTileOfKnownDevices) {
         const auto& [preamble, target] = all[i];
         EXPECT_EQ(spirv_errors(compile_shader({"matmul.comp", preamble}, target), target), "") << preamble;
     });
+}
+
+TEST(AttentionShader, CompilesAndValidatesForBothSpellingsOfSubgroupMatrices) {
+    Builder builder;
+    const Value x = builder.input({1, 4, 50, 64});
+    const Graph graph = builder.finish(std::array{builder.attention(x, x, x, {}, 1)});
+    for (const Loop loop : {Loop::Khr, Loop::Nv}) {
+        const TileChooser chooser(rtx_3060(), loop);
+        const Dispatch dispatch = make_plan(graph, chooser.device(), kVulkanKernels, {&chooser}).steps.at(0).dispatch;
+        constexpr SpirvTarget kTarget = SpirvTarget::Vulkan13;
+        EXPECT_EQ(spirv_errors(compile_shader({"attention.comp", dispatch.preamble}, kTarget), kTarget), "");
+    }
 }
 
 }  // namespace

@@ -164,7 +164,7 @@ private:
             {"PARTS_K", tile.parts_k},
             {"STAGES", tile.stages},
             {"PREFETCH", tile.prefetch},
-            {"BANDS", tile.bands},
+            {"BANDS", tile.bands}, {"K_ORDER", int(KNOB("K_ORDER", 0))},
             {"ROW_PADDING", tile.row_padding()},
             {"DIRECT_LOADS", tile.direct},
             {"WHOLE_CHUNKS", product_.weights_fixed && problem_.k % (int64_t{tile.k} * tile.splits) == 0},

@@ -138,7 +138,7 @@ void add_values() {
     FOR_OWN_MATRICES(kResultMatrices, {
         MATRIX_SUMS factor;
         matrix_load(factor, factors, top * kFactorPitch, kFactorPitch, ROW_MAJOR);
-        results[i] = results[i] * factor;
+        [[unroll]] for (int element = 0; element < factor.length(); element++) results[i][element] *= factor[element];
         [[unroll]] for (uint key = 0; key < TILE_KEYS; key += MATRIX_K) {
             MATRIX_A weight;
             MATRIX_B value;
