@@ -18,7 +18,7 @@ class Results:
         self.is_complete = True
 
     def add(self, row: str, peer: str, answers: dict[str, Any]) -> None:
-        record = {"row": row, "peer": peer} | answers
+        record: dict[str, Any] = {"row": row, "peer": peer} | answers
         if times := record.pop("ms", None):
             record |= {"min_ms": min(times), "median_ms": statistics.median(times), "timings": len(times)}
             if record["error"] > (OUR_TOLERANCE if peer == OURS else PEER_TOLERANCE):

@@ -19,7 +19,6 @@ inline constexpr Loop kForcibleLoops[] = {Loop::Coopmat2, Loop::Khr, Loop::Nv, L
 constexpr std::string_view name_of(Loop loop) { return kLoopNames[static_cast<int>(loop)]; }
 /// These take fp16 operands; the others work in fp32.
 constexpr bool uses_matrix_units(Loop loop) { return loop <= Loop::Nv; }
-bool can_run(Loop loop, const Capabilities& device);
 
 /// A batch of products [m, k] x [k, n], and the ways in which it may be worked out.
 struct MatmulProblem {
@@ -59,23 +58,25 @@ struct Tile {
     int splits = 1;       ///< workgroups that share one tile's K
     bool direct = false;  ///< operands are not staged in shared memory
     int matrix_m = 0, matrix_n = 0, matrix_k = 0;
+    int variant = 0;
 
+    /// The units of 16 bytes in one row of a chunk.
+    int row_units() const { return k / (uses_matrix_units(loop) ? 8 : 4); }
+    /// The units that the shader may use, less one for split-K's counter.
+    int room(const Capabilities& device) const;
     /// The spare units in a staged row.
     int row_padding() const { return loop == Loop::Fragments ? 4 : 1; }
-    /// The size of the shader's shared array, in units of 16 bytes.
+    /// The size of the shader's shared array, in units.
     int shared_units() const;
     int64_t chunks(const MatmulProblem& problem) const;
     int64_t workgroups(const MatmulProblem& problem) const;
 
-    /// Whether it can serve a problem with this stage.
-    bool can_hold(const WindowStage& stage, const Capabilities& device) const;
+    /// Whether it suits the problem's operands and window stage, given that its loop does.
+    bool can_serve(const MatmulProblem& problem, const Capabilities& device) const;
 
     friend bool operator==(const Tile&, const Tile&) = default;
 };
 
 void append(std::string& out, const Tile& tile);
-
-/// The tiles of a device for one loop, unsplit. `thorough` adds those that only pay on rare shapes.
-std::vector<Tile> tiles_for(Loop loop, const Capabilities& device, bool thorough);
 
 }  // namespace tessera

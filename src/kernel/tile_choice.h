@@ -3,7 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "kernel/tile.h"
+#include "kernel/cost_model.h"
+#include "kernel/tile_lists.h"
 
 namespace tessera {
 
@@ -13,14 +14,6 @@ struct Tiling {
     std::optional<Tile> remainder;
     double cycles = 0;  ///< estimated, without the launch
 };
-
-/// The estimated time of one dispatch.
-double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Capabilities& device);
-/// The estimated time of a dispatch that only moves `bytes`, with its launch.
-double estimate_copy_cycles(double bytes, const Capabilities& device);
-
-/// The estimated time of a problem's window stage as a dispatch of its own, with its launch.
-double estimate_window_cycles(const MatmulProblem& problem, const Capabilities& device);
 
 /// Chooses tiles as a pure function of the device and the problem.
 class TileChooser {
@@ -39,6 +32,7 @@ public:
     std::vector<Tiling> ranked(const MatmulProblem& problem) const;
 
 private:
+    const std::vector<Tile>& tiles_of(const MatmulProblem& problem) const;
     template <class Visitor>
     void for_each_candidate(const MatmulProblem& problem, Visitor&& visit) const;
     Tiling best_single(const MatmulProblem& problem) const;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/knob.h"
 #include "graph/passes.h"
 
 namespace tessera {
@@ -68,7 +67,7 @@ private:
     /// The bus is slower than the host's conversion.
     bool may_send_halves(NodeId input) const {
         constexpr int64_t kFewestElements = 4096;
-        return can_store_halves(device_) && !options_.probe_range && !options_.wide.inputs && KNOB("K_HALF_IN", 1) &&
+        return can_store_halves(device_) && !options_.probe_range && !options_.wide.inputs &&
                facts_[input].rounding_readers == uses_[input] && volume(graph_[input].shape) >= kFewestElements;
     }
 

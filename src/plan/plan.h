@@ -97,8 +97,8 @@ struct WideLayers {
 };
 
 struct PlanOptions {
-    /// Replaces `tiles->choose` where it returns a tile.
-    using TileOverride = std::function<std::optional<Tile>(const MatmulProblem&)>;
+    /// Gets what `tiles` chose, and may return a tile to use in its place.
+    using TileOverride = std::function<std::optional<Tile>(const MatmulProblem&, const Tiling&)>;
 
     const TileChooser* tiles = nullptr;
     TileOverride tile_override;

@@ -28,17 +28,16 @@ TEST(MatmulShaders, CompileAndValidateForEveryTileOfKnownDevices) {
         const TileChooser chooser(device);
         for (int loop = 0; loop < std::ssize(kLoopNames); loop++) {
             const std::vector<Tile> tiles = tiles_for(static_cast<Loop>(loop), device, false);
-            for (size_t i = 0; i < tiles.size(); i += loop == 0 ? 97 : 23) {
+            for (size_t i = 0; i < tiles.size(); i++) {
                 Tile tile = tiles[i];
                 tile.splits = uses_addresses(device) && i % 2 == 1 ? 2 : 1;
-                const Plan plan =
-                    make_plan(graph, device, kVulkanKernels, {&chooser, [&](const MatmulProblem&) { return tile; }});
+                const Plan plan = make_plan(graph, device, kVulkanKernels,
+                                            {&chooser, [&](const MatmulProblem&, const Tiling&) { return tile; }});
                 const auto step =
                     std::ranges::find(plan.steps, "matmul.comp", [](const Step& s) { return s.dispatch.file; });
                 preambles.emplace(step->dispatch.preamble,
                                   uses_addresses(device) ? SpirvTarget::Vulkan13 : SpirvTarget::Vulkan11);
             }
-            std::printf("%s %s %zu\n", name.c_str(), kLoopNames[loop].data(), tiles.size());
         }
     }
     const std::vector all(preambles.begin(), preambles.end());

@@ -99,7 +99,7 @@ TEST(Tiles, SplitAndBufferK) {
         tile.parts_n = loop == Loop::Khr ? 1 : 4;
         tile.threads = loop == Loop::Khr ? 2 * device.subgroup_size : 32;
         Way way = default_way();
-        way.settings.plan.tile_override = [&](const MatmulProblem&) { return tile; };
+        way.settings.plan.tile_override = [&](const MatmulProblem&, const Tiling&) { return tile; };
         Cases c(way);
         c.expect("3x3", c.convolve(c.stored({1, 50, 7, 6}), 21, 3));
         c.check();

@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "core/knob.h"
 #include "layer/vulkan/kernels.h"
 #include "layer/vulkan/matmul.h"
 
@@ -36,7 +35,7 @@ std::optional<Blocking> choose_blocking(const Dims& q, const Dims& v, const Tile
         for (const int rows : {32, 16}) {
             tile.m = rows;
             tile.n = keys;
-            tile.threads = device.software ? 32 : std::min(rows * keys / int(KNOB("K_FLASH", 4)), 256);
+            tile.threads = device.software ? 32 : std::min(rows * keys / 4, 256);
             const bool whole_matrices = rows % tile.matrix_m == 0 && keys % std::lcm(tile.matrix_n, tile.matrix_k) == 0;
             const bool fills_device = rows == 16 || (blocking.workgroups() >= device.compute_units && !device.software);
             if (whole_matrices && fills_device && tile.threads % device.subgroup_size == 0 &&
@@ -53,7 +52,7 @@ std::optional<Blocking> choose_blocking(const Dims& q, const Dims& v, const Tile
 bool suits_flash_attention(const Graph& graph, const Node& node, const PlanOptions& options) {
     const Capabilities& device = options.tiles->device();
     if (!node.origin.features.cooperative_matrix || !takes_half_operands(node.origin, device, options) ||
-        max_reads(device) < 4 || KNOB("K_FLASH", 4) == 0)
+        max_reads(device) < 4)
         return false;
     const Dims& v = graph[node.inputs[2]].shape;
     const std::optional<Blocking> blocking = choose_blocking(graph[node.inputs[0]].shape, v, *options.tiles);

@@ -1,6 +1,5 @@
 #include "layer/vulkan/gate.h"
 
-#include "core/knob.h"
 #include "layer/vulkan/window.h"
 
 namespace tessera {
@@ -95,7 +94,7 @@ bool try_gate(const op::Reduce& operation, Lowering& lowering) {
     const Dims& shape = lowering.source(0).tensor.shape;
     const Node& node = lowering.node();
     if (operation.kind != op::Reduce::Kind::Mean || shape.size() < 3 || operation.axes != (1U << shape.size()) - 4 ||
-        !node.epilogue.steps.empty() || !KNOB("K_GATE", 1)) {
+        !node.epilogue.steps.empty()) {
         return false;
     }
     const std::optional<Dense> first = dense_after(lowering, shape[0], shape[1]);

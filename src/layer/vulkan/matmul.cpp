@@ -3,7 +3,6 @@
 #include <numeric>
 #include <utility>
 
-#include "core/knob.h"
 #include "layer/vulkan/fragments.h"
 #include "layer/vulkan/kernels.h"
 #include "layer/vulkan/window.h"
@@ -74,7 +73,7 @@ private:
     Tiling choose(const MatmulProblem& problem) const {
         const PlanOptions& options = lowering_.options();
         Tiling tiling = options.tiles->choose(problem);
-        if (const auto tile = options.tile_override ? options.tile_override(problem) : std::nullopt)
+        if (const auto tile = options.tile_override ? options.tile_override(problem, tiling) : std::nullopt)
             tiling = {*tile, {}, tiling.cycles};
         return tiling;
     }
@@ -94,8 +93,8 @@ private:
 
         const Tiling tiling = choose(joined);
         const double apart = cycles_alone + estimate_window_cycles(joined, lowering_.device());
-        const bool forced = lowering_.options().forced_joins || KNOB("K_JOIN", 1) == 2;
-        if (tiling.tile.threads == 0 || (tiling.cycles >= apart && !forced) || KNOB("K_JOIN", 1) == 0) return false;
+        const bool forced = lowering_.options().forced_joins;
+        if (tiling.tile.threads == 0 || (tiling.cycles >= apart && !forced)) return false;
         add_dispatch(*reader, tiling.tile, joined, 0);
         return true;
     }
@@ -164,7 +163,8 @@ private:
             {"PARTS_K", tile.parts_k},
             {"STAGES", tile.stages},
             {"PREFETCH", tile.prefetch},
-            {"BANDS", tile.bands}, {"K_ORDER", int(KNOB("K_ORDER", 0))},
+            {"BANDS", tile.bands},
+            {"VARIANT", tile.variant},
             {"ROW_PADDING", tile.row_padding()},
             {"DIRECT_LOADS", tile.direct},
             {"WHOLE_CHUNKS", product_.weights_fixed && problem_.k % (int64_t{tile.k} * tile.splits) == 0},

@@ -72,10 +72,11 @@ std::shared_ptr<const PlannedGraph> VulkanBackend::plan(const Graph& graph,
         lock.unlock();
         const Capabilities& capabilities = tiles->device();
         options.tiles = tiles.get();
-        if (!options.tile_override && !settings_.loop) {
-            options.tile_override = [&](const MatmulProblem& problem) {
-                const std::optional<Tile> tile = tuned_.find(problem);
-                return tile && can_run(tile->loop, capabilities) ? tile : std::nullopt;
+        if (!options.tile_override) {
+            options.tile_override = [&](const MatmulProblem& problem, const Tiling& best) {
+                const std::optional<Tile> tuned = settings_.loop ? std::nullopt : tuned_.find(problem);
+                return tuned && can_run(tuned->loop, capabilities) ? tuned
+                                                                   : familiar_.instead_of(best, problem, capabilities);
             };
         }
         if (adjust) adjust(options);
@@ -84,6 +85,9 @@ std::shared_ptr<const PlannedGraph> VulkanBackend::plan(const Graph& graph,
         prepare_for_vulkan(prepared, options);
         Plan plan = make_plan(prepared, capabilities, kVulkanKernels, options);
         if (!passes_self_check(plan, *tiles)) continue;
+        for (const Step& step : plan.steps) {
+            if (step.problem) familiar_.add(*step.problem, step.tile);
+        }
         Executable executable(std::move(plan), *device_, weights_, !options.probe_range);
         const WideLayers wide = layers_with_wide_weights(executable);
         if (wide.empty())

@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include "kernel/familiar_tiles.h"
 #include "runtime/backend.h"
 #include "runtime/vulkan/context.h"
 #include "runtime/vulkan/self_check.h"
@@ -53,6 +54,7 @@ private:
     std::shared_ptr<Device> device_;
     VulkanSettings settings_;
     TunedTiles tuned_;
+    FamiliarTiles familiar_;
     WeightStore weights_;
     ContextPool contexts_;
     std::mutex mutex_;

@@ -50,19 +50,7 @@ void add_matrix(uint matrix, uint slot, uvec4 x[kGroups], bool more) {
 }
 
 void add_units(uint slot, uvec4 x[kGroups], bool more) {
-#if K_ORDER
-    [[unroll]] for (uint g = 0; g < kGroups; g += K_ORDER) {
-        [[unroll]] for (uint h = 0; h < 2; h++) {
-            [[unroll]] for (uint m = 0; m < kMatrices; m++) {
-                const MATRIX_A w = weight_matrix(weights[slot][m][h]);
-                [[unroll]] for (uint i = g; i < min(g + K_ORDER, kGroups); i++) sums[m][i] = coopMatMulAdd(w, pixel_matrix(h == 0 ? x[i].xy : x[i].zw), sums[m][i]);
-            }
-        }
-    }
-    if (more) REPEAT(kMatrices, fetch_weights(steps_done + PREFETCH, slot, i))
-#else
     REPEAT(kMatrices, add_matrix(i, slot, x, more))
-#endif
     steps_done++;
 }
 

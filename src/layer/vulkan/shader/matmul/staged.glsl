@@ -29,10 +29,13 @@ const uint kRowsPerLoad = THREADS / kUnits;
     [[unroll]] for (uint i = 0; i < CEIL_DIV(count, kRowsPerLoad); i++) if (HAS_SLOT(i, count)) statement
 
 #if STAGES_W
+#define EXISTS(chunk, later) (chunk + later < CHUNKS)
 const uint kAhead = PREFETCH;
 uint columns[CEIL_DIV(TILE_N, kRowsPerLoad)];
 uvec4 pending_w[kAhead][CEIL_DIV(TILE_N, kRowsPerLoad)];
 #else
+// Its loops are long, and run faster without branches, so the last chunk is fetched again.
+#define EXISTS(chunk, later) (later < CHUNKS)
 const uint kAhead = 1;
 #endif
 Row rows[CEIL_DIV(TILE_M, kRowsPerLoad)];
@@ -53,7 +56,7 @@ void stage_chunk(uint chunk, uint place) {
     FOR_OWN_SLOTS(TILE_N, tiles[at + (TILE_M + SLOT(i)) * kPitch] = pending_w[place][i]);
 #endif
     FOR_OWN_SLOTS(TILE_M, tiles[at + SLOT(i) * kPitch] = pending_x[place][i]);
-    if (chunk + kAhead < CHUNKS) fetch(chunk + kAhead, place);
+    if (EXISTS(chunk, kAhead)) fetch(min(chunk + kAhead, CHUNKS - 1), place);
 }
 
 void add_steps(uint chunk, uint first, uint count) {
@@ -67,10 +70,10 @@ void add_steps(uint chunk, uint first, uint count) {
 void add_chunk(uint chunk, uint place) {
     if (CHUNKS % kAhead != 0 && chunk >= CHUNKS) return;
     // With two stages, the next chunk is staged in the shadow of this one's products.
-    const uint kStepsBefore = STAGES == 1 ? kSteps : CEIL_DIV(kSteps, 2);
+    const uint kStepsBefore = STAGES == 1 || VARIANT % 4 == 2 ? kSteps : VARIANT % 4 == 1 ? 0 : CEIL_DIV(kSteps, 2);
     barrier();
     add_steps(chunk, 0, kStepsBefore);
-    if (chunk + 1 < CHUNKS) {
+    if (EXISTS(chunk, 1)) {
         if (STAGES == 1) barrier();
         stage_chunk(chunk + 1, (place + 1) % kAhead);
     }
@@ -82,11 +85,15 @@ void multiply_tile() {
     FOR_OWN_SLOTS(TILE_N, columns[i] = locate_column(first_col + column_in_slot(SLOT(i))));
 #endif
     FOR_OWN_SLOTS(TILE_M, rows[i] = locate_row(row_in_slot(SLOT(i))));
-    REPEAT(kAhead, fetch(i, i))
+    REPEAT(kAhead, fetch(min(i, CHUNKS - 1), i))
     prepare_loop();
     prepare_results();
 
     stage_chunk(0, 0);
+#if VARIANT >= 4
+    [[dont_unroll]] for (uint first = 0; first < CHUNKS / 2; first++) REPEAT(2, add_chunk(2 * first + i, 0))
+#else
     [[dont_unroll]] for (uint first = 0; first < CHUNKS; first += kAhead) REPEAT(kAhead, add_chunk(first + i, i))
+#endif
     deliver_results();
 }
