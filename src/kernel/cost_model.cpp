@@ -54,11 +54,12 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
     const bool fragments = tile.loop == Loop::Fragments;
     const auto chunks = static_cast<double>(tile.chunks(problem));
     const double depth = chunks * tile.k, area = tile.m * tile.n;
-    const double loaded_rows = tile.m * (tile.direct ? tile.parts_n : 1);
+    const double rows = tile.halo ? tile.halo_room() / 9.0 : tile.m;
+    const double loaded_rows = rows * (tile.direct ? tile.parts_n : 1);
     const double loaded_columns = tile.n * (fragments ? tile.parts_m : 1);
 
     // What one workgroup asks of its compute unit.
-    const double memory = (tile.m + tile.n) * depth * 2 * rates.memory;
+    const double memory = (rows + tile.n) * depth * 2 * rates.memory;
     const double loading = (problem.windowed ? rates.gather : 0) + (problem.scalar_loads ? kScalarLoadCycles : 0);
     const double work =
         depth * (area * rates.arithmetic + (tile.m * tile.parts_n + tile.n * tile.parts_m) * rates.local +
@@ -68,12 +69,18 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
 
     // How long it takes when it has the unit to itself.
     const double quads = area / 4 / tile.threads;
-    const double ahead = fragments && !tile.direct ? 1 : std::min(tile.prefetch, 2);
+    const double ahead = tile.halo                   ? tile.parts_k * tile.prefetch * 32.0 / tile.k
+                         : fragments && !tile.direct ? 1
+                                                     : std::min(tile.prefetch, 2);
     const double barriers = tile.direct ? 0 : chunks * (3 - tile.stages);
     const double alone = std::ceil(chunks / ahead) * rates.trip + barriers * rates.barrier + quads * rates.quad +
                          (work + leaving) * rates.alone * 128 / tile.threads;
 
-    const double in_flight = tile.prefetch * (loaded_rows + loaded_columns) * tile.row_units() * 4;
+    const double in_flight = fragments && !tile.direct
+                                 ? (loaded_rows * tile.row_units() + loaded_columns * tile.parts_k * tile.prefetch * 4 +
+                                    tile.m * tile.parts_n * tile.parts_k * 4) *
+                                       4
+                                 : tile.prefetch * (loaded_rows + loaded_columns) * tile.row_units() * 4;
     const double registers = std::min(40 + (area * tile.parts_k + in_flight) / tile.threads, 255.0);
     const double resident = std::clamp(std::floor(kRegistersPerUnit / (registers * tile.threads)), 1.0, 16.0);
     const auto per_unit = static_cast<double>(ceil_div(tile.workgroups(problem), device.compute_units));

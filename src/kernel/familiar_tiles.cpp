@@ -9,6 +9,7 @@ MatmulProblem without_input_sizes(MatmulProblem problem) {
     problem.m = 0;
     if (!problem.packable) problem.n = problem.k = 0;
     if (auto& stage = problem.then) stage->x.input = stage->x.output = stage->y.input = stage->y.output = 0;
+    if (problem.image) problem.image = WindowStage{};
     return problem;
 }
 

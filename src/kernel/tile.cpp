@@ -15,29 +15,38 @@ int Tile::room(const Capabilities& device) const {
 int Tile::shared_units() const {
     if (loop == Loop::Subgroup) return 0;
     if (loop == Loop::Vector) return threads;
-    const int staging = direct ? 0 : (loop == Loop::Fragments ? m : m + n) * (stages * row_units() + row_padding());
+    const int rows = loop == Loop::Fragments ? m : m + n;
+    const int staging = direct ? 0
+                        : halo ? halo_room() * stages * row_units() / 9
+                               : rows * (stages * row_units() + row_padding());
     return std::max(staging, parts_k * (m / bands) * (n / 4 + 1));
 }
 
-int64_t MatmulProblem::row_tiles(int rows) const {
-    return then ? m / (then->y.input * then->x.input) * then->patches(rows).count : ceil_div(m, rows);
+const WindowStage* Tile::stage(const MatmulProblem& problem) const {
+    return problem.then ? &*problem.then : halo ? &problem.image.value() : nullptr;
+}
+
+int64_t Tile::row_tiles(const MatmulProblem& problem) const {
+    const WindowStage* window = stage(problem);
+    return window ? problem.m / (window->y.input * window->x.input) * window->patches(m, halo_room()).count
+                  : ceil_div(problem.m, m);
 }
 
 bool Tile::can_serve(const MatmulProblem& problem, const Capabilities& device) const {
     if (direct && loop == Loop::Coopmat2 && !problem.dense_halves) return false;
     if (loop == Loop::Vector && (m < problem.m || m >= 2 * problem.m)) return false;
+    if (halo && !problem.image) return false;
     if (!problem.then) return true;
-    const WindowStage& stage = *problem.then;
-    const int64_t tap_units = stage.weighted ? stage.taps() * n / 4 : 0;
+    const int64_t tap_units = problem.then->weighted ? problem.then->taps() * n / 4 : 0;
     return loop != Loop::Subgroup && loop != Loop::Vector && !(direct && loop == Loop::Coopmat2) && bands == 1 &&
            splits == 1 && threads % (n / 4) == 0 && m * n <= 32 * threads &&
-           shared_units() + tap_units <= room(device) && stage.patches(m).count > 0;
+           shared_units() + tap_units <= room(device) && row_tiles(problem) > 0;
 }
 
 int64_t Tile::chunks(const MatmulProblem& problem) const { return ceil_div(problem.k, int64_t{k} * splits); }
 
 int64_t Tile::workgroups(const MatmulProblem& problem) const {
-    return problem.row_tiles(m) * ceil_div(problem.n, n) * problem.batch * splits;
+    return row_tiles(problem) * ceil_div(problem.n, n) * problem.batch * splits;
 }
 
 void append(std::string& out, const MatmulProblem& problem) {
@@ -48,6 +57,7 @@ void append(std::string& out, const MatmulProblem& problem) {
         {!problem.packable, " unpacked"}, {problem.windowed, " windowed"},    {problem.scalar_loads, " unaligned"},
         {!problem.may_split, " unsplit"}};
     for (const auto& [holds, word] : traits) out += holds ? word : "";
+    if (const auto& image = problem.image) out += text(" image ", image->y.input, "x", image->x.input);
     if (const auto& then = problem.then) {
         out += text(then->weighted ? " depthwise " : " pool ", then->y.size, "x", then->x.size, "/", then->y.stride,
                     "x", then->x.stride, " of ", then->y.input, "x", then->x.input, " to ", then->y.output, "x",
@@ -56,8 +66,11 @@ void append(std::string& out, const MatmulProblem& problem) {
 }
 
 void append(std::string& out, const Tile& tile) {
-    out += text(name_of(tile.loop), tile.direct ? " direct " : " ", tile.m, "x", tile.n, "x", tile.k, " threads ",
-                tile.threads);
+    out += text(name_of(tile.loop),
+                tile.direct ? " direct "
+                : tile.halo ? " halo "
+                            : " ",
+                tile.m, "x", tile.n, "x", tile.k, " threads ", tile.threads);
     if (tile.loop == Loop::Fragments) out += text(" n-parts ", tile.parts_n);
     if (tile.parts_k > 1) out += text(" k-parts ", tile.parts_k);
     if (tile.stages > 1) out += text(" stages ", tile.stages);

@@ -37,9 +37,8 @@ struct MatmulProblem {
     bool may_split = false;
     /// If set, the rows are the pixels of images that this window goes on to read.
     std::optional<WindowStage> then;
-
-    /// 0 if a tile of this many rows is too small.
-    int64_t row_tiles(int rows) const;
+    /// Set, to a window of one pixel over the results, for a 3x3 convolution of stride 1 with whole steps of channels.
+    std::optional<WindowStage> image;
 
     friend auto operator<=>(const MatmulProblem&, const MatmulProblem&) = default;
 };
@@ -57,6 +56,7 @@ struct Tile {
     int bands = 1;        ///< passes in which the sums leave through shared memory
     int splits = 1;       ///< workgroups that share one tile's K
     bool direct = false;  ///< operands are not staged in shared memory
+    bool halo = false;    ///< x is staged as a patch of an image, once for all taps
     int matrix_m = 0, matrix_n = 0, matrix_k = 0;
     int variant = 0;
 
@@ -69,6 +69,12 @@ struct Tile {
     /// The size of the shader's shared array, in units.
     int shared_units() const;
     int64_t chunks(const MatmulProblem& problem) const;
+    /// The pixels that a halo tile can stage; else 0.
+    int halo_room() const { return halo ? m + m / 4 + 32 : 0; }
+    /// The window whose blocks the tiles are, or null if they are runs of rows.
+    const WindowStage* stage(const MatmulProblem& problem) const;
+    /// 0 if the tile is too small.
+    int64_t row_tiles(const MatmulProblem& problem) const;
     int64_t workgroups(const MatmulProblem& problem) const;
 
     /// Whether it suits the problem's operands and window stage, given that its loop does.

@@ -75,11 +75,12 @@ Tiling TileChooser::best_single(const MatmulProblem& problem) const {
 
 Tiling TileChooser::choose(const MatmulProblem& problem) const {
     Tiling best = best_single(problem);
-    if (problem.then) return best;
+    if (best.tile.threads == 0 || best.tile.stage(problem)) return best;
     // A few rows past a multiple of a large tile go to a small one, which runs beside it.
     for (const int rows : {128, 64}) {
         MatmulProblem whole = problem;
-        MatmulProblem rest = problem;
+        whole.image.reset();
+        MatmulProblem rest = whole;
         rest.m = problem.m % rows;
         whole.m -= rest.m;
         constexpr double kWorthTwoDispatches = 30000;

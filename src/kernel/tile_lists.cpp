@@ -51,6 +51,16 @@ constexpr FragmentSize kFragmentSizes[] = {
     {128, 64, 2, 1, 1, 1},    {128, 64, 4, 1, 2},       {256, 32, 8, 1, 1},       {32, 128, 1, 4, 2, 2, 4},
     {64, 128, 1, 4, 1, 4, 4}, {64, 256, 1, 8, 1, 2, 4}, {128, 256, 1, 8, 1, 2, 2}};
 
+/// Their `staged_steps` are of channels, and all parts take them.
+constexpr FragmentSize kHaloSizes[] = {
+    {128, 128, 1, 4, 1, 1, 1}, {128, 256, 1, 8, 1, 1, 1}, {256, 64, 2, 2, 1, 1, 1},  {256, 64, 4, 1, 1, 1, 1},
+    {128, 64, 2, 2, 1, 3, 1},  {128, 128, 2, 4, 1, 3, 1}, {112, 128, 1, 4, 1, 1, 1}, {112, 64, 1, 2, 3, 1, 1},
+    {112, 64, 2, 2, 1, 3, 1},  {112, 64, 2, 2, 2, 3, 2},  {56, 128, 1, 4, 1, 3, 1},  {56, 128, 1, 4, 2, 3, 2},
+    {56, 64, 1, 2, 3, 3, 1},   {56, 32, 1, 1, 6, 3, 2},   {64, 64, 2, 2, 1, 3, 1},   {64, 128, 1, 4, 1, 3, 1},
+    {256, 32, 4, 1, 1, 3, 1},  {128, 32, 4, 1, 1, 3, 1},  {32, 32, 1, 1, 6, 3, 2},   {32, 64, 1, 2, 3, 3, 1},
+    {128, 64, 4, 2, 1, 3, 1},  {112, 128, 2, 4, 1, 3, 1}, {64, 32, 2, 1, 3, 3, 1}};
+
+constexpr FragmentSize kSimulatedHaloSizes[] = {{32, 32, 2, 1, 1, 1, 1}, {24, 32, 1, 1, 2, 3, 2}};
 constexpr FragmentSize kSimulatedFragmentSizes[] = {{16, 32, 1, 1, 3}, {32, 64, 2, 1, 1}, {32, 64, 1, 2, 1, 2, 2}};
 
 const MatrixShape* subgroup_shape(Loop loop, const Capabilities& device) {
@@ -77,7 +87,8 @@ public:
 
     /// Chooses the bands, of which there can be as many as a part has rows. False if the tile does not fit.
     bool add(Tile tile, int part_rows) {
-        if (tile.threads > device_.max_workgroup_size || (!tile.direct && tile.threads % tile.row_units() != 0))
+        if (tile.threads > device_.max_workgroup_size ||
+            (!tile.direct && !tile.halo && tile.threads % tile.row_units() != 0))
             return false;
         const int room = tile.room(device_);
         // More bands cost barriers, and fewer cost shared memory, which limits how many workgroups run together.
@@ -85,7 +96,9 @@ public:
         staging.bands = tile.m;
         const int wanted =
             tile.m * tile.n <= 32 * tile.threads ? room : std::min(room, std::max(staging.shared_units(), room / 2));
-        while (tile.shared_units() > wanted && part_rows % (2 * tile.bands) == 0) tile.bands *= 2;
+        for (int bands = 2; tile.shared_units() > wanted && bands <= part_rows; bands++) {
+            if (part_rows % bands == 0) tile.bands = bands;
+        }
         if (tile.shared_units() > room) return false;
         if (std::ranges::find(tiles, tile) == tiles.end()) tiles.push_back(tile);
         return true;
@@ -152,30 +165,37 @@ std::vector<Tile> staged_tiles(Loop loop, std::span<const Size> sizes, const Mat
     return list.tiles;
 }
 
+Tile fragment_tile(const FragmentSize& size, bool halo) {
+    const bool direct = size.staged_steps == 0;
+    return {.loop = Loop::Fragments,
+            .m = size.m,
+            .n = size.n,
+            .k = 32 * (halo ? 9 : size.parts_k) * std::max(size.staged_steps, 1),
+            .parts_m = size.parts_m,
+            .parts_n = size.parts_n,
+            .parts_k = size.parts_k,
+            .threads = 32 * size.parts_m * size.parts_n * size.parts_k,
+            .stages = direct ? 1 : 2,
+            .prefetch = size.prefetch,
+            .direct = direct,
+            .halo = halo,
+            .matrix_m = 16,
+            .matrix_n = 8,
+            .matrix_k = 16};
+}
+
 std::vector<Tile> fragment_tiles(const Capabilities& device, bool thorough) {
-    TileList list(device, thorough);
+    using Sizes = std::span<const FragmentSize>;
     const bool simulated = device.fragments == Fragments::Simulated;
-    for (const FragmentSize& size :
-         simulated ? std::span<const FragmentSize>(kSimulatedFragmentSizes) : kFragmentSizes) {
-        const bool direct = size.staged_steps == 0;
-        Tile tile{.loop = Loop::Fragments,
-                  .m = size.m,
-                  .n = size.n,
-                  .k = 32 * size.parts_k * std::max(size.staged_steps, 1),
-                  .parts_m = size.parts_m,
-                  .parts_n = size.parts_n,
-                  .parts_k = size.parts_k,
-                  .threads = 32 * size.parts_m * size.parts_n * size.parts_k,
-                  .stages = direct ? 1 : 2,
-                  .prefetch = size.prefetch,
-                  .direct = direct,
-                  .matrix_m = 16,
-                  .matrix_n = 8,
-                  .matrix_k = 16};
+    TileList list(device, thorough);
+    for (const FragmentSize& size : simulated ? Sizes(kSimulatedHaloSizes) : kHaloSizes)
+        list.add(fragment_tile(size, true), size.m / (8 * size.parts_m));
+    for (const FragmentSize& size : simulated ? Sizes(kSimulatedFragmentSizes) : kFragmentSizes) {
+        Tile tile = fragment_tile(size, false);
         const int part_rows = size.m / (8 * size.parts_m);
         list.add(tile, part_rows);
         for (tile.prefetch = 1; thorough && tile.prefetch <= 4; tile.prefetch++) {
-            if (direct || size.staged_steps % tile.prefetch == 0) list.add(tile, part_rows);
+            if (size.staged_steps % tile.prefetch == 0) list.add(tile, part_rows);
         }
     }
     if (thorough && std::getenv("K_STAGED")) {
@@ -192,7 +212,8 @@ std::vector<Tile> fragment_tiles(const Capabilities& device, bool thorough) {
                                                                               {64, 128, 1, 4, 4, 2},
                                                                               {64, 256, 1, 4, 4, 2}})
             for (int v : {0, 1, 2, 4, 5, 6}) {
-                Tile t{Loop::Fragments, m, n, 32 * steps, pm, pn, 1, 32 * pm * pn, 2, pf, 1, 1, false, 16, 8, 16, v};
+                Tile t{Loop::Fragments, m,     n,  32 * steps, pm, pn, 1, 32 * pm * pn, 2, pf, 1, 1,
+                       false,           false, 16, 8,          16, v};
                 list.add(t, m / 8 / pm);
             }
     }

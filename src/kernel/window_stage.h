@@ -28,8 +28,9 @@ struct WindowStage {
     bool weighted = false;
 
     int64_t taps() const { return int64_t{y.size} * x.size; }
-    /// The fewest blocks whose inputs fit a tile of this many rows.
-    Patches patches(int rows) const;
+    /// The fewest blocks whose inputs fit a tile of this many rows and, with one more pixel on every side, a
+    /// `halo_room` of so many pixels, if that is not 0.
+    Patches patches(int rows, int halo_room) const;
 
     friend auto operator<=>(const WindowStage&, const WindowStage&) = default;
 };

@@ -12,17 +12,18 @@
 namespace tessera::test {
 namespace {
 
-/// A product with aligned fp16 operands, which every tile can serve.
-Graph product_graph() {
+/// With a window of 1, its operands are aligned fp16 rows.
+Graph convolution_graph(int window) {
     Builder builder;
     const Value x = builder.resize(builder.input({1, 1024, 16, 16}), {}, 16, 16);
-    const Value y = builder.convolution(x, builder.constant(random_tensor({256, 1024, 1, 1}, 0)), {{{}, {}}}, {16, 16});
+    const Value y = builder.convolution(x, builder.constant(random_tensor({32, 1024, window, window}, 0)),
+                                        {{{window}, {window}}}, {16, 16});
     return builder.finish(std::array{y});
 }
 
 /// Tiles that two devices share are compiled once.
 TEST(MatmulShaders, CompileAndValidateForEveryTileOfKnownDevices) {
-    const Graph graph = product_graph();
+    const Graph dense = convolution_graph(1), windowed = convolution_graph(3);
     std::set<std::pair<std::string, SpirvTarget>> preambles;
     for (const auto& [name, device] : known_devices()) {
         const TileChooser chooser(device);
@@ -31,7 +32,7 @@ TEST(MatmulShaders, CompileAndValidateForEveryTileOfKnownDevices) {
             for (size_t i = 0; i < tiles.size(); i++) {
                 Tile tile = tiles[i];
                 tile.splits = uses_addresses(device) && i % 2 == 1 ? 2 : 1;
-                const Plan plan = make_plan(graph, device, kVulkanKernels,
+                const Plan plan = make_plan(tile.halo ? windowed : dense, device, kVulkanKernels,
                                             {&chooser, [&](const MatmulProblem&, const Tiling&) { return tile; }});
                 const auto step =
                     std::ranges::find(plan.steps, "matmul.comp", [](const Step& s) { return s.dispatch.file; });

@@ -106,6 +106,28 @@ TEST(Tiles, SplitAndBufferK) {
     }
 }
 
+/// The tiles are simulated where the device's own matrices are opaque.
+TEST(Tiles, EveryKindOfFragments) {
+    Way way =
+        can_run(Loop::Fragments, test_device()->capabilities()) ? default_way() : masked_way("simulated_fragments");
+    const Capabilities& device = test_device(way.mask)->capabilities();
+    if (!can_run(Loop::Fragments, device)) GTEST_SKIP() << "this device has no matrices";
+    for (Tile tile : tiles_for(Loop::Fragments, device, false)) {
+        SCOPED_TRACE(text(tile));
+        way.settings.plan.forced_joins = true;
+        way.settings.plan.tile_override = [&](const MatmulProblem& problem, const Tiling&) {
+            Tile fitted = tile;
+            fitted.splits = problem.batch;
+            return fitted.can_serve(problem, device) ? fitted : Tile{};
+        };
+        Cases c(way);
+        c.expect("grouped and split", c.convolve(c.stored({2, 320, 9, 13}), 70, 3, 1, 2));
+        c.expect("pooled",
+                 c.pool(c.convolve(c.stored({1, 90, 12, 10}), 40, 3), {op::Pool::Kind::Max, {{2, 2}, {2, 2}}}, {6, 5}));
+        c.check();
+    }
+}
+
 INSTANTIATE_TEST_SUITE_P(Loops, Products,
                          testing::Values(loop_way(Loop::Coopmat2), loop_way(Loop::Khr), loop_way(Loop::Nv),
                                          loop_way(Loop::Subgroup), loop_way(Loop::Shared)),

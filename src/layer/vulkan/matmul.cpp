@@ -57,6 +57,11 @@ public:
         problem_.dense_halves = x_pitch_ > 0 && w_pitch_ > 0;
         problem_.packable = !product.weights.empty();
         problem_.windowed = product.convolution != nullptr;
+        if (problem_.packable && problem_.windowed && is_plain_3x3(*product.convolution) &&
+            channel_pitch(product.channels) % 32 == 0) {
+            const Dims& shape = lowering.node().shape;
+            problem_.image = {{shape[2], shape[2]}, {shape[3], shape[3]}};
+        }
         problem_.scalar_loads = std::gcd<int64_t>(product.x.alignment(problem_.windowed ? Dims{1} : product.x_cols),
                                                   granule(product.channels)) < 4;
     }
@@ -183,6 +188,7 @@ private:
     void add_rows(const Tile& tile, int64_t first_row, int64_t rows) {
         MatmulProblem part = problem_;
         part.m = rows;
+        if (rows < problem_.m) part.image.reset();
         add_dispatch(lowering_, tile, part, first_row);
     }
 
@@ -194,12 +200,13 @@ private:
         bind_operands(kernel);
         bind_tile(kernel, tile);
         kernel.argument("FIRST_ROW", first_row, first_row == 0);
-        kernel.divisor("TILES_M", part.row_tiles(tile.m));
+        kernel.divisor("TILES_M", tile.row_tiles(part));
         kernel.divisor("TILES_N", ceil_div(problem_.n, tile.n), product_.weights_fixed);
         if (part.then) {
             lowering_.bind_steps(kernel, "inner", product_.y_rows, product_.y_cols, granule(product_.n));
-            bind_window_stage(kernel, last, *part.then, part.then->patches(tile.m));
+            bind_window_stage(kernel, last, *part.then);
         }
+        if (const WindowStage* stage = tile.stage(part)) bind_patches(kernel, *stage, tile);
 
         const bool probes =
             lowering_.options().probe_range && lowering_.node().origin.features.fp16_storage && !product_.scratch;
@@ -229,6 +236,12 @@ private:
 };
 
 }  // namespace
+
+bool is_plain_3x3(const op::Convolution& convolution) {
+    const auto is_plain_3 = [](const op::Window& w) { return w.size == 3 && w.stride == 1 && w.dilation == 1; };
+    return !convolution.transposed && convolution.windows.size() == 2 &&
+           std::ranges::all_of(convolution.windows, is_plain_3);
+}
 
 MatmulProblem matmul_problem(const Lowering& lowering, int64_t m, int64_t n, int64_t k, int64_t batch) {
     MatmulProblem problem{m, n, k, batch};

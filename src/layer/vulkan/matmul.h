@@ -34,6 +34,9 @@ constexpr int64_t channel_pitch(int64_t channels) { return channels <= 4 ? 4 : r
 /// In a deconvolution, the distance between the taps that reach one phase.
 inline int tap_step(const op::Window& window) { return window.stride / std::gcd(window.stride, window.dilation); }
 
+/// With stride and dilation 1.
+bool is_plain_3x3(const op::Convolution& convolution);
+
 /// The problem with what the node and device allow filled in.
 MatmulProblem matmul_problem(const Lowering& lowering, int64_t m, int64_t n, int64_t k, int64_t batch);
 

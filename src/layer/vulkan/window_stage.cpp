@@ -46,14 +46,13 @@ std::optional<WindowStage> window_stage_of(const Lowering& reader) {
     return WindowStage{along(0), along(1), weighted};
 }
 
-void bind_window_stage(DispatchBuilder& kernel, Lowering& reader, const WindowStage& stage, const Patches& patches) {
+void bind_window_stage(DispatchBuilder& kernel, Lowering& reader, const WindowStage& stage) {
     const Node& node = reader.node();
     const op::Windows windows = windows_of(reader);
     const auto* pool = node.as<op::Pool>();
     const bool whole_image = node.is<op::Reduce>();
     const bool unrolled = !whole_image && stage.taps() <= (reader.device().software ? 9 : kMostTaps);
     kernel.constant("THEN_WINDOW", whole_image ? "IMAGE_SIZE" : text("ivec2(", stage.x.size, ", ", stage.y.size, ")"));
-    kernel.constant("THEN_STRIDE", text("ivec2(", stage.x.stride, ", ", stage.y.stride, ")"));
     kernel.constant("THEN_PAD", text("ivec2(", windows[1].pad_before, ", ", windows[0].pad_before, ")"));
     kernel.constant("THEN_DEPTHWISE", int{stage.weighted});
     kernel.constant("THEN_MAX", int{pool && pool->kind == op::Pool::Kind::Max});
@@ -62,10 +61,19 @@ void bind_window_stage(DispatchBuilder& kernel, Lowering& reader, const WindowSt
         kernel.tensor("taps", reader.read(1, {1, 2, 3, 0}), DispatchBuilder::Access::ReadConstant,
                       {{"tap", {2, 3}}, {"col", {0}}});
     }
-    kernel.argument("IMAGE_X", stage.x.input);
-    kernel.argument("IMAGE_Y", stage.y.input);
     kernel.argument("RESULT_X", stage.x.output);
     kernel.argument("RESULT_Y", stage.y.output);
+}
+
+void bind_patches(DispatchBuilder& kernel, const WindowStage& stage, const Tile& tile) {
+    const Patches patches = stage.patches(tile.m, tile.halo_room());
+    kernel.constant("THEN_STRIDE", text("ivec2(", stage.x.stride, ", ", stage.y.stride, ")"));
+    if (tile.halo) {
+        kernel.constant("HALO_PIXELS", tile.halo_room());
+        kernel.divisor("HALO_X", stage.x.inputs_for(patches.block_x) + 2);
+    }
+    kernel.argument("IMAGE_X", stage.x.input);
+    kernel.argument("IMAGE_Y", stage.y.input);
     kernel.divisor("PATCH_X", stage.x.inputs_for(patches.block_x));
     kernel.argument("PATCH_Y", stage.y.inputs_for(patches.block_y));
     kernel.divisor("BLOCK_X", patches.block_x);

@@ -107,11 +107,8 @@ DispatchBuilder begin_transform(const Lowering& lowering, const op::Convolution&
 
 bool try_winograd(const op::Convolution& convolution, Lowering& lowering) {
     const Tensor* weights = lowering.source(1).constant;
-    const auto is_plain_3 = [](const op::Window& w) { return w.size == 3 && w.stride == 1 && w.dilation == 1; };
-    if (!lowering.node().origin.features.winograd || !weights || convolution.transposed || convolution.groups != 1 ||
-        convolution.windows.size() != 2 || !std::ranges::all_of(convolution.windows, is_plain_3)) {
+    if (!lowering.node().origin.features.winograd || !weights || convolution.groups != 1 || !is_plain_3x3(convolution))
         return false;
-    }
     const int64_t outputs = weights->shape[0];
     const int64_t inputs = weights->shape[1];
     const int patch = choose_patch(lowering, outputs, inputs);

@@ -5,7 +5,6 @@
 #include <cstring>
 #include <thread>
 
-#include "core/knob.h"
 #include "core/strided_runs.h"
 
 #if defined(__x86_64__) && defined(__GNUC__)
@@ -87,9 +86,9 @@ bool store_as(NumberType type, const Tensor& from, std::byte* to, const Dims& st
 
 int copy_threads(int64_t elements) {
     // Always the same number, since OpenMP starts and ends threads whenever it changes.
-    static const int many =
-        std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / 2, 1, int(KNOB("K_THREADS", 4)));
-    return elements >= KNOB("K_THREAD_MIN", 1 << 18) ? many : 1;
+    static const int many = std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / 2, 1, 8);
+    constexpr int64_t kFewestForThreads = 1 << 18;
+    return elements >= kFewestForThreads ? many : 1;
 }
 
 }  // namespace tessera

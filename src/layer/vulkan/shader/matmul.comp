@@ -9,19 +9,24 @@
 #include "lib/epilogue.glsl"
 
 #include "matmul/operands.glsl"
-#include "matmul/results.glsl"
 
-#ifdef THEN_WINDOW
+#ifdef PATCH_Y
 #include "matmul/patch.glsl"
 #else
+uint first_row;
+#define USED_SLOTS TILE_M
 void select_rows(uint tile) { first_row = FIRST_ROW + tile * TILE_M; }
 uint row_in_slot(uint slot) { return first_row + slot; }
 #endif
+
+#include "matmul/results.glsl"
 
 #if LOOP_VECTOR
 #include "matmul/vector.glsl"
 #elif LOOP_SUBGROUP
 #include "matmul/subgroup.glsl"
+#elif HALO_PIXELS
+#include "matmul/fragments_halo.glsl"
 #elif DIRECT_LOADS && LOOP_FRAGMENTS
 #include "matmul/fragments_direct.glsl"
 #elif DIRECT_LOADS

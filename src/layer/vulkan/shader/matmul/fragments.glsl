@@ -15,6 +15,10 @@ const uint kSteps = TILE_K / (32 * PARTS_K);
 #define ROW_OF(i) (((i) * PARTS_M + PART_M) * 8)
 #define BLOCK_OF(j) ((j) * PARTS_N + PART_N)
 
+#ifndef WEIGHT_STEP
+#define WEIGHT_STEP(own_step) (FIRST_K / 32 + (own_step) * PARTS_K + PART_K)
+#endif
+
 #include "matmul/fragment_products.glsl"
 
 DECLARE_BUFFER(weight_units, w, restrict readonly, uvec4, 16);
@@ -27,7 +31,7 @@ uint steps_done;
 
 // Steps and columns past the end repeat the last ones. x is zero there, or the results are dropped.
 void fetch_weights(uint own_step, uint slot, uint matrix) {
-    const uint step = min(FIRST_K / 32 + own_step * PARTS_K + PART_K, WEIGHT_STEPS - 1);
+    const uint step = min(WEIGHT_STEP(own_step), WEIGHT_STEPS - 1);
     const uint at = block_starts[matrix / 2] + step * 128 + matrix % 2 * 64;
     weights[slot][matrix][0] = BUFFER(weight_units, w)[at];
     weights[slot][matrix][1] = BUFFER(weight_units, w)[at + 32];
@@ -64,12 +68,3 @@ void spill_row(uint i, uint band_row) {
         }
     }
 }
-
-#if !DIRECT_LOADS
-void add_step(uint stage, uint step) {
-    const uint at = stage + (step * PARTS_K + PART_K) * 4 + LANE_T;
-    uvec4 x[kGroups];
-    [[unroll]] for (uint i = 0; i < kGroups; i++) x[i] = tiles[at + (ROW_OF(i) + LANE_G) * kPitch];
-    add_units(step % PREFETCH, x, true);
-}
-#endif

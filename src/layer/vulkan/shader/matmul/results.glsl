@@ -4,7 +4,6 @@
 
 uint tile_number;
 uint split;
-uint first_row;
 uint first_col;
 
 const uint kQuadsPerRow = TILE_N / 4;
@@ -17,7 +16,8 @@ const uint kTileQuads = TILE_M * kQuadsPerRow;
 bool locate_quad(uint quad, out uint row, out uint col) {
     const uint n = first_col + quad % kQuadsPerRow * 4;
     col = FIRST_OUTPUT + min(n, (N - 1) & ~3u);
-    return locate_result(first_row + quad / kQuadsPerRow, row) && n < N;
+    const uint slot = quad / kQuadsPerRow;
+    return locate_result(row_in_slot(slot), row) && n < N && (USED_SLOTS == TILE_M || slot < USED_SLOTS);
 }
 
 Sides sides_of(uint quad) {

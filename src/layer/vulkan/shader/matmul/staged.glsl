@@ -14,6 +14,12 @@ const uint kPitch = STAGES * kUnits + ROW_PADDING;
 #include "matmul/shared.glsl"
 #elif LOOP_FRAGMENTS
 #include "matmul/fragments.glsl"
+void add_step(uint stage, uint step) {
+    const uint at = stage + (step * PARTS_K + PART_K) * 4 + LANE_T;
+    uvec4 x[kGroups];
+    [[unroll]] for (uint i = 0; i < kGroups; i++) x[i] = tiles[at + (ROW_OF(i) + LANE_G) * kPitch];
+    add_units(step % PREFETCH, x, true);
+}
 #else
 #include "matmul/khr.glsl"
 #endif

@@ -74,7 +74,7 @@ void deliver_results() {
     barrier();
     [[unroll]] for (uint i = 0; i < kRowsPerThread; i++) {
         const uint slot = FIRST_SLOT + i * kRowsAtOnce;
-        if (slot >= PATCH_PIXELS) break;
+        if (slot >= USED_SLOTS) break;
         const vec4 value = inner_apply(band_sums(slot * kQuadsPerRow + OWN_QUAD), inner_sides[i]);
         tiles[slot * kBandPitch + OWN_QUAD] = floatBitsToUint(value);
     }
