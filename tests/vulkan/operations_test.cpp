@@ -46,6 +46,24 @@ TEST_P(Operations, ReduceAndNormalize) {
     c.check();
 }
 
+TEST_P(Operations, LargeNormsAreCutIntoParts) {
+    using Norm = op::Normalize::Kind;
+    Cases c(GetParam());
+    c.expect("instance norm", c.normalize(c.stored({2, 6, 150, 131}), {Norm::Standard, 0b1100, 1e-5F}));
+    c.expect("far from zero", c.normalize(c.fed({2, 140003}, 9, 11), {Norm::Standard, 0b10, 1e-5F}));
+    c.expect("RMS norm", c.normalize(c.fed({1, 140003}, 0, 2), {Norm::RootMeanSquare, 0b10, 1e-5F}));
+    c.check();
+}
+
+TEST_P(Operations, LargeMaps) {
+    Cases c(GetParam());
+    const int64_t rows = int64_t{88} * test_device()->capabilities().compute_units;
+    const Value x = c.stored({1, 20, rows, 44});
+    c.expect_stored("transposition", c.map(ElementOp::neg, {c.reshape(x, {1, 1, volume(x.shape)})}));
+    c.expect("odd size", c.map(ElementOp::mul, {x, c.fed({1, 20, 1, 1})}));
+    c.check();
+}
+
 TEST_P(Operations, ResizeAndPad) {
     Cases c(GetParam());
     const Value x = c.stored({1, 5, 6, 7});

@@ -17,6 +17,22 @@ bool runs_together(const Lowering& lowering, const Dims& axes) {
     return true;
 }
 
+/// If the first side's neighbours lie far apart in the result, has the shader visit them together.
+void bind_transposition(DispatchBuilder& kernel, const Lowering& lowering) {
+    constexpr int kRun = 16;
+    const Dims& shape = lowering.node().shape;
+    const Source& side = lowering.source(0);
+    if (side.constant || side.tensor.shape != shape) return;
+    const Layout::Factors factors = side.tensor.layout.factors_of(lowering.output().layout.axis_order(shape.size()));
+    int64_t distance = 1;
+    for (int i = factors.size() - 1; i >= 0; distance *= factors[i--].extent) {
+        if (factors[i].stride != 1 || distance % kRun != 0) continue;
+        kernel.divisor("ACROSS", factors[i].extent);
+        kernel.divisor("ALONG", distance / kRun);
+        return;
+    }
+}
+
 }  // namespace
 
 void lower(const op::Map& /*operation*/, Lowering& lowering) {
@@ -36,7 +52,18 @@ void lower(const op::Map& /*operation*/, Lowering& lowering) {
 
     DispatchBuilder kernel = lowering.begin("map.comp", lowering.plain_threads());
     lowering.bind_result(kernel, nullptr, rows, cols);
-    lowering.add_items(kernel, volume(permuted(shape, rows)), volume(permuted(shape, cols)), false);
+    const int64_t width = volume(permuted(shape, cols));
+    const int64_t items = volume(shape) / width * ceil_div(width, 4);
+    // With one load in flight for each invocation, a device's memory is far from busy.
+    const bool is_large = items >= int64_t{16384} * lowering.device().compute_units;
+    const int items_each = !is_large ? 1 : lowering.node().epilogue.sides.size() <= 3 ? 4 : 2;
+    // A result in fp32 may lie across the bus, where writes must stay in order.
+    if (is_large && width % 4 == 0 && lowering.output().type == NumberType::F16) bind_transposition(kernel, lowering);
+    kernel.constant("ITEMS_EACH", items_each);
+    kernel.argument("COLS", width);
+    kernel.divisor("QUADS", ceil_div(width, 4));
+    kernel.argument("ITEMS", items);
+    lowering.add(kernel, ceil_div(items, items_each * lowering.plain_threads()), nullptr);
 }
 
 }  // namespace tessera

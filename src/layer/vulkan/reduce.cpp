@@ -22,6 +22,7 @@ struct Groups {
     /// Vectors in one group.
     int64_t elements() const { return cols_reduced ? steps * quads() : steps; }
     int64_t count() const { return rows * parts * (cols_reduced ? 1 : quads()); }
+    int64_t kept_cols() const { return cols_reduced ? 1 : cols; }
     int64_t per_lane() const { return ceil_div(elements(), parts * lanes); }
 };
 
@@ -43,16 +44,18 @@ Groups find_groups(const Lowering& lowering, const TensorRef& x, unsigned reduce
     const int64_t busy_threads = int64_t{512} * device.compute_units;
     const int64_t per_lane = groups.count() * groups.elements() > 4 * busy_threads ? 8 : 2;
     const int64_t wanted_lanes = power_of_two_from(ceil_div(groups.elements(), per_lane));
+    // Kept columns side by side make longer runs in memory, but leave a group fewer lanes, which parts make up for.
+    constexpr int64_t kLongestRun = 32;
+    const int64_t widest = may_cut && groups.elements() > kLongestRun * max_threads ? 16 : 4;
     const int narrowest =
-        groups.cols_reduced ? 1 : static_cast<int>(std::min<int64_t>(4, power_of_two_from(groups.quads())));
+        groups.cols_reduced ? 1 : static_cast<int>(std::min(widest, power_of_two_from(groups.quads())));
     groups.lanes = static_cast<int>(std::min<int64_t>(wanted_lanes, max_threads / narrowest));
     groups.threads = std::max({groups.lanes * narrowest, lowering.plain_threads(), device.subgroup_size});
     groups.inner = groups.cols_reduced ? 1 : groups.threads / groups.lanes;
 
-    constexpr int64_t kLongestRun = 32;
     if (may_cut && groups.per_lane() > kLongestRun) {
         groups.parts =
-            std::clamp<int64_t>(2 * busy_threads / (groups.count() * groups.lanes), 1, groups.per_lane() / 8);
+            std::clamp<int64_t>(8 * busy_threads / (groups.count() * groups.lanes), 1, groups.per_lane() / 8);
     }
     return groups;
 }
@@ -71,9 +74,10 @@ DispatchBuilder begin_reduction(Lowering& lowering, const TensorRef& x, const Gr
     kernel.argument("ELEMENTS", groups.elements());
     kernel.argument("GROUPS", groups.count());
     kernel.argument("PER_LANE", groups.per_lane());
-    if (groups.per_lane() <= (lowering.device().software ? 2 : 8)) {
-        kernel.constant("KEPT_IN_REGISTERS", groups.per_lane() <= 2 ? 2 : 8);
-    }
+    const bool is_software = lowering.device().software;
+    const bool holds_all = groups.per_lane() <= (is_software ? 2 : 8);
+    kernel.constant("HOLDS_ALL", int{holds_all});
+    kernel.constant("HELD", is_software || groups.per_lane() <= 2 ? 2 : holds_all ? 8 : 4);
     return kernel;
 }
 
@@ -118,6 +122,18 @@ void bind_positions(DispatchBuilder& kernel, const Dims& shape, unsigned reduced
     kernel.constant("ARG_MAX", 1);
 }
 
+/// Returns each part's count, mean and sum of squares.
+TensorRef add_moments(Lowering& lowering, const TensorRef& x, const Groups& groups, bool is_centred) {
+    TensorRef moments =
+        lowering.scratch({groups.rows, 3 * groups.parts, groups.kept_cols()}, {0, 1, 2}, NumberType::F32);
+    DispatchBuilder kernel = begin_reduction(lowering, x, groups);
+    kernel.constant("MOMENTS", 1);
+    kernel.constant("CENTRED", int{is_centred});
+    lowering.bind_result(kernel, &moments, {0, 1}, {2});
+    add_reduction(lowering, kernel, groups, &moments);
+    return moments;
+}
+
 }  // namespace
 
 void lower(const op::Reduce& operation, Lowering& lowering) {
@@ -131,8 +147,7 @@ void lower(const op::Reduce& operation, Lowering& lowering) {
     Recipe recipe = recipe_of(operation.kind);
 
     if (groups.parts > 1) {
-        const int64_t kept_cols = groups.cols_reduced ? 1 : groups.cols;
-        TensorRef parts = lowering.scratch({groups.rows, groups.parts, kept_cols}, {0, 1, 2}, NumberType::F32);
+        TensorRef parts = lowering.scratch({groups.rows, groups.parts, groups.kept_cols()}, {0, 1, 2}, NumberType::F32);
         DispatchBuilder kernel = begin_reduction(lowering, x, groups);
         bind_recipe(kernel, recipe, 1);
         lowering.bind_result(kernel, &parts, {0, 1}, {2});
@@ -155,13 +170,19 @@ void lower(const op::Reduce& operation, Lowering& lowering) {
 
 void lower(const op::Normalize& operation, Lowering& lowering) {
     const TensorRef x = lowering.read(0);
-    const Groups groups = find_groups(lowering, x, operation.axes, false);
+    const bool is_softmax = operation.kind == op::Normalize::Kind::Softmax;
+    const bool is_centred = operation.kind == op::Normalize::Kind::Standard;
+    const Groups groups = find_groups(lowering, x, operation.axes, !is_softmax && lowering.spare_buffers() > 0);
     DispatchBuilder kernel = begin_reduction(lowering, x, groups);
-    if (operation.kind == op::Normalize::Kind::Softmax) {
+    if (groups.parts > 1) {
+        kernel.tensor("moments", add_moments(lowering, x, groups, is_centred), Access::Read,
+                      {{"row", {0, 1}}, {"col", {2}}});
+    }
+    if (is_softmax) {
         kernel.constant("SOFTMAX", 1);
     } else {
         kernel.constant("NORMALIZE", 1);
-        kernel.constant("CENTRED", int{operation.kind == op::Normalize::Kind::Standard});
+        kernel.constant("CENTRED", int{is_centred});
         kernel.argument("SCALE", 1 / static_cast<float>(groups.steps * (groups.cols_reduced ? groups.cols : 1)));
         kernel.argument("EPSILON", operation.epsilon);
     }

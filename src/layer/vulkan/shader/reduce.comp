@@ -1,13 +1,23 @@
 #version 450
 // Reductions and normalisations. `x` is indexed by (row, step, col): rows are kept, steps are reduced, and columns
 // are either. LANES invocations share the elements of one group; with kept columns, four groups lie in a vector.
-// A large reduction is cut into PARTS, each of which gives a row of its own.
+// A large reduction is cut into PARTS, each of which gives a row of its own. A large normalisation takes two
+// dispatches: one finds each part's MOMENTS, and the next combines those and rescales its part.
 
 #include "lib/common.glsl"
 #include "lib/epilogue.glsl"
 #include "lib/lanes.glsl"
 #define TENSOR x_TRAITS
 #include "lib/tensor.glsl"
+#ifdef moments_TRAITS
+#define TENSOR moments_TRAITS
+#include "lib/tensor.glsl"
+#endif
+
+// A part's moments are three rows.
+const uint kCount = 0;
+const uint kMean = 1;
+const uint kSquares = 2;  // the sum of them, about the mean
 
 uint base;
 uint kept_col;
@@ -26,26 +36,27 @@ bool locate(uint i, out uint step, out uint col) {
     return exists;
 }
 
-#if KEPT_IN_REGISTERS
-#define FOR_EACH_VECTOR(i) [[unroll]] for (uint i = 0; i < KEPT_IN_REGISTERS; i++)
-vec4 vectors[KEPT_IN_REGISTERS];
-#else
-#define FOR_EACH_VECTOR(i) for (uint i = 0; i < PER_LANE; i++)
-#endif
+// A lane loads HELD vectors at a time. If those are all that it has, it loads them only once.
+vec4 held[HELD];
 
-vec4 load_vector(uint i) {
-    uint step, col;
-    locate(i, step, col);
-    return x_load(base + x_step(step), col, COLS);
+void hold(uint first) {
+    [[unroll]] for (uint j = 0; j < HELD; j++) {
+        uint step, col;
+        locate(first + j, step, col);
+        held[j] = x_load(base + x_step(step), col, COLS);
+    }
 }
 
-vec4 vector(uint i) {
-#if KEPT_IN_REGISTERS
-    return vectors[i];
-#else
-    return load_vector(i);
-#endif
-}
+// `action` may use the vector `v` and its number `i`.
+#define FOR_EACH_VECTOR(action)                                                   \
+    for (uint first = 0; first < (HOLDS_ALL != 0 ? 1 : PER_LANE); first += HELD) { \
+        if (HOLDS_ALL == 0) hold(first);                                          \
+        [[unroll]] for (uint j = 0; j < HELD; j++) {                              \
+            const uint i = first + j;                                             \
+            const vec4 v = held[j];                                               \
+            action;                                                               \
+        }                                                                         \
+    }
 
 // Folds the terms that vector i gave into `total`, leaving out lanes that do not exist.
 void fold(uint how, uint i, vec4 terms, inout vec4 total) {
@@ -63,14 +74,60 @@ vec4 over_group(uint how, vec4 total) {
     return combine_lanes(how, total);
 }
 
-// Declares `result` as the combination of `term` over the group. `term` may use the vector `v` and its number `i`.
-#define REDUCE(result, how, term)       \
-    vec4 result = vec4(neutral(how));   \
-    FOR_EACH_VECTOR(i) {                \
-        const vec4 v = vector(i);       \
-        fold(how, i, term, result);     \
-    }                                   \
+// Declares `result` as the combination of `term` over the group. `term` may use `v` and `i`.
+#define REDUCE(result, how, term)               \
+    vec4 result = vec4(neutral(how));           \
+    FOR_EACH_VECTOR(fold(how, i, term, result)) \
     result = over_group(how, result)
+
+#ifdef STEP_EXTENT
+void store_vector(uint row, uint i, vec4 value) {
+    uint step, col;
+    if (locate(i, step, col)) finish(row * STEP_EXTENT + step, col, COLS, value);
+}
+#endif
+
+void store_total(uint row, vec4 value) {
+#if COLS_REDUCED
+    finish(row, 0, 1, value);
+#else
+    finish(row, kept_col, COLS, value);
+#endif
+}
+
+#if MOMENTS
+// Sums about a guess at the mean, so that one pass loses few digits however far the mean is from zero.
+mat3x4 find_moments() {
+    vec4 guess = vec4(0);
+#if CENTRED
+    vec4 samples = vec4(0);
+    hold(0);
+    fold(kSum, 0, held[0], guess);
+    fold(kSum, 0, vec4(1), samples);
+    guess = over_group(kSum, guess) / max(over_group(kSum, samples), 1);
+#endif
+    vec4 count = vec4(0), sum = vec4(0), squares = vec4(0);
+    FOR_EACH_VECTOR(fold(kSum, i, vec4(1), count); fold(kSum, i, v - guess, sum);
+                    fold(kSum, i, op_square(v - guess), squares))
+    count = over_group(kSum, count);
+    sum = CENTRED != 0 ? over_group(kSum, sum) : vec4(0);
+    const vec4 offset = sum / max(count, 1);
+    return mat3x4(count, guess + offset, max(over_group(kSum, squares) - offset * sum, 0));
+}
+#endif
+
+#ifdef moments_TRAITS
+vec4 moment(uint group, uint part, uint which) {
+    const uint row = moments_row((group * PARTS_VALUE + part) * 3 + which);
+    return COLS_REDUCED != 0 ? vec4(moments_load1(row, 0)) : moments_load(row, kept_col, COLS);
+}
+
+// Declares `result` as the sum of `term` over the group's parts.
+#define SUM_PARTS(result, term)                                             \
+    vec4 result = vec4(0);                                                  \
+    for (uint part = lane; part < PARTS_VALUE; part += LANES) result += term; \
+    result = combine_lanes(kSum, result)
+#endif
 
 #if ARG_MAX
 // Positions in the order that the graph has the axes, which the `order` macros give for ours.
@@ -94,16 +151,21 @@ void main() {
     const uint row = group;
     first_element = TAKE_DIGIT(group, PARTS) * PER_LANE * LANES + lane;
     base = x_row(group);
-#if KEPT_IN_REGISTERS
-    FOR_EACH_VECTOR(i) vectors[i] = load_vector(i);
-#endif
+    if (HOLDS_ALL != 0) hold(0);
 
 #if SOFTMAX
     REDUCE(centre, kMax, v);
     REDUCE(sum, kSum, exp(v - centre));
     const vec4 scale = 1 / sum;
 #define RESCALED(v) exp(v - centre) * scale
+#elif MOMENTS
+    const mat3x4 moments = find_moments();
 #elif NORMALIZE
+#if defined(moments_TRAITS)
+    SUM_PARTS(centre, SCALE * moment(group, part, kCount) * moment(group, part, kMean));
+    SUM_PARTS(squares, moment(group, part, kSquares) +
+                           moment(group, part, kCount) * op_square(moment(group, part, kMean) - centre));
+#else
 #if CENTRED
     REDUCE(sum, kSum, v);
     const vec4 centre = sum * SCALE;
@@ -111,6 +173,7 @@ void main() {
     const vec4 centre = vec4(0);
 #endif
     REDUCE(squares, kSum, op_square(v - centre));
+#endif
     const vec4 scale = inversesqrt(squares * SCALE + EPSILON);
 #define RESCALED(v) (v - centre) * scale
 #elif ARG_MAX
@@ -123,13 +186,12 @@ void main() {
 
     if (spare) return;
 #ifdef RESCALED
-    FOR_EACH_VECTOR(i) {
-        uint step, col;
-        if (locate(i, step, col)) finish(row * STEP_EXTENT + step, col, COLS, RESCALED(vector(i)));
+    FOR_EACH_VECTOR(store_vector(group, i, RESCALED(v)))
+#elif MOMENTS
+    [[unroll]] for (uint i = 0; i < 3; i++) {
+        if (lane == 0) store_total(3 * row + i, moments[i]);
     }
-#elif COLS_REDUCED
-    if (lane == 0) finish(row, 0, 1, result);
 #else
-    if (lane == 0) finish(row, kept_col, COLS, result);
+    if (lane == 0) store_total(row, result);
 #endif
 }
