@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "layer/factories.h"
 
 namespace tessera::layers {
@@ -109,18 +111,26 @@ public:
         const Value x = with_dims(builder, inputs[0], std::max(inputs[0].rank() - 1, 3));
         const unsigned axes = (across_channels_ ? 1U << 1 : 0) | (across_space_ ? axes_from(2, x.rank()) : 0);
         if (axes == 0) return {inputs[0]};
-        Value norm = builder.reduce(x, {op::Reduce::Kind::SquareSum, axes});
-        if (guard_ != Guard::LeastNorm)
-            norm = builder.map(guard_ == Guard::Added ? Op::add : Op::max, {norm, epsilon_});
-        norm = builder.map(Op::sqrt, {norm});
-        if (guard_ == Guard::LeastNorm) norm = builder.map(Op::max, {norm, epsilon_});
-        const Value y = builder.map(Op::mul, {builder.map(Op::div, {x, norm}), along(builder, scale_, x, 1)});
+        const Value y = builder.map(Op::mul, {to_unit_length(builder, x, axes), along(builder, scale_, x, 1)});
         return {builder.reshape(y, inputs[0].shape)};
     }
 
 private:
     /// What epsilon is to the sum of squares.
     enum class Guard : uint8_t { Added, LeastNorm, LeastSum };
+
+    Value to_unit_length(Builder& builder, const Value& x, unsigned axes) const {
+        if (guard_ == Guard::Added) {
+            float count = 1;
+            for (int axis = 0; axis < x.rank(); axis++) count *= (axes >> axis & 1) != 0 ? x.shape[axis] : 1;
+            return affine(builder, builder.normalize(x, {Kind::RootMeanSquare, axes, epsilon_ / count}),
+                          1 / std::sqrt(count));
+        }
+        const Value sum = builder.reduce(x, {op::Reduce::Kind::SquareSum, axes});
+        const Value norm = guard_ == Guard::LeastSum ? builder.map(Op::sqrt, {builder.map(Op::max, {sum, epsilon_})})
+                                                     : builder.map(Op::max, {builder.map(Op::sqrt, {sum}), epsilon_});
+        return builder.map(Op::div, {x, norm});
+    }
 
     bool across_space_, across_channels_, shares_scale_;
     int scale_count_;

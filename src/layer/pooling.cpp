@@ -8,8 +8,12 @@ using Kind = op::Pool::Kind;
 
 Kind pooling_kind(const Params& params) { return int_in(params, 0, 0, {0, 1}) == 0 ? Kind::Max : Kind::Average; }
 
+op::Reduce::Kind reduction_kind(const Params& params) {
+    return pooling_kind(params) == Kind::Max ? op::Reduce::Kind::Max : op::Reduce::Kind::Mean;
+}
+
 LayerPtr global_pooling(const LayerDeclaration& layer, int axes) {
-    const auto kind = pooling_kind(layer.params) == Kind::Max ? op::Reduce::Kind::Max : op::Reduce::Kind::Mean;
+    const auto kind = reduction_kind(layer.params);
     return unary_layer(layer, [=](Builder& builder, const Value& x) {
         return flatten(builder, builder.reduce(with_dims(builder, x, axes + 1), {kind, axes_from(2, axes + 2)}));
     });
@@ -63,23 +67,20 @@ LayerPtr pooling(const LayerDeclaration& layer, int axes) {
 }
 
 LayerPtr make_spp(const LayerDeclaration& layer) {
-    const Kind kind = pooling_kind(layer.params);
+    const auto kind = reduction_kind(layer.params);
     const int levels = int_in(layer.params, 1, 1, {1, 15});
     return unary_layer(layer, [=](Builder& builder, const Value& input) {
         const Value x = with_dims(builder, input, 3);
         std::vector<Value> pyramid;
         for (int bins = 1; bins < 1 << levels; bins *= 2) {
-            Geometry geometry;
-            op::Pool pool{kind};
-            for (const int64_t extent : {x.shape[2], x.shape[3]}) {
-                const auto size = static_cast<int>(ceil_div(extent, bins));
-                const auto pad = static_cast<int>(ceil_div(int64_t{size} * bins - extent, 2));
-                geometry.axes.push_back({size, size, 1, pad, pad});
-                pool.counted.push_back({0, size * bins});
+            Value binned = x;
+            for (const int axis : {2, 3}) {
+                const int64_t missing = round_up(x.shape[axis], bins) - x.shape[axis];
+                binned = pad_axis(builder, binned, axis, ceil_div(missing, 2), missing / 2);
             }
-            const Value padded = geometry.take_padding(builder, x, 0);
-            pool.windows = geometry.windows();
-            pyramid.push_back(flatten(builder, builder.pool(padded, pool, {bins, bins})));
+            binned = builder.reshape(
+                binned, {x.shape[0], x.shape[1], bins, binned.shape[2] / bins, bins, binned.shape[3] / bins});
+            pyramid.push_back(flatten(builder, builder.reduce(binned, {kind, 1U << 3 | 1U << 5})));
         }
         return builder.concat(pyramid, 1);
     });
