@@ -9,8 +9,10 @@
 #include "format/bin_reader.h"
 
 ncnn::Mat tessera::read_weight_mat(WeightReader& weights, int count, int type) {
-    require(type == 0 || type == 1, "expected weights of type 0 or 1, found ", type);
-    const Tensor values = type == 0 ? weights.tagged({1, count}) : weights.raw({1, count});
+    const bool is_bytes = type == 3 || type == 4 || type == 6 || type == 8;
+    require(type == 0 || type == 1 || is_bytes, "expected weights of type 0, 1, 3, 4, 6 or 8, found ", type);
+    const auto role = is_bytes ? WeightReader::Role::Packed : WeightReader::Role::Matrix;
+    const Tensor values = type == 1 ? weights.raw({1, count}) : weights.tagged({1, count}, role);
     if (type == 1 || !weights.last_was_int8()) return mat_of(values);
     ncnn::Mat bytes = allocate_mat(ncnn::MatLayout::aligned(1, count, 1, 1, 1, 1, 1));
     std::transform(values.data.get(), values.data.get() + count, static_cast<int8_t*>(bytes.data),

@@ -34,6 +34,8 @@ protected:
         Value mask;
         if (has_mask_) {
             mask = with_dims(builder, inputs[data_inputs_], 3);
+            // Booleans say which keys a query sees.
+            if (inputs[data_inputs_].is_int8) mask = builder.map(Op::select, {mask, 0.F, -INFINITY});
             if (mask.shape[2] == 1)
                 mask = builder.broadcast(mask, {mask.shape[0], mask.shape[1], q.shape[2], mask.shape[3]});
         }
@@ -112,6 +114,8 @@ public:
     Outputs expand(Builder& builder, Inputs inputs) const override {
         const Inputs cached = past(inputs);
         const bool grows = data_inputs_ == 1;
+        require(!has_mask_ || !inputs[data_inputs_].is_int8,
+                "a mask of booleans could mark the keys to see or to hide: export the model with a float mask");
         std::array<Value, 3> qkv = project(builder, inputs, cached.empty() || grows ? 3 : 1);
         // Caches are [n, width, sequence].
         for (size_t i = 0; i < cached.size(); i++) {

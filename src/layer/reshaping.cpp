@@ -8,7 +8,9 @@ namespace {
 
 class MemoryData final : public Layer {
 public:
-    explicit MemoryData(const LayerDeclaration& layer) : is_tagged_(int_in(layer.params, 21, 1, {0, 1}) == 0) {
+    explicit MemoryData(const LayerDeclaration& layer) : storage_(layer.params.get_int(21, kFloats)) {
+        require(storage_ == kTagged || storage_ == kFloats || storage_ == kBytes,
+                "parameter 21: expected 0, 1 or 3, found ", storage_);
         check_counts(layer, 0);
         for (const int id : {2, 11, 1, 0}) {
             const int extent = int_in(layer.params, id, 0, {0, INT_MAX});
@@ -18,13 +20,21 @@ public:
 
     void load_weights(WeightReader& weights) override {
         if (shape_.size() == 1) return;
-        data_ = is_tagged_ ? weights.tagged(shape_, Role::Offset) : weights.raw(shape_);
+        data_ = storage_ == kFloats ? weights.raw(shape_)
+                                    : weights.tagged(shape_, storage_ == kBytes ? Role::Packed : Role::Offset);
     }
 
-    Outputs expand(Builder& builder, Inputs /*inputs*/) const override { return {builder.constant(data_)}; }
+    Outputs expand(Builder& builder, Inputs /*inputs*/) const override {
+        Value data = builder.constant(data_);
+        data.is_int8 = storage_ == kBytes;
+        return {data};
+    }
 
 private:
-    bool is_tagged_;
+    /// pnnx writes booleans as bytes.
+    enum Storage : uint8_t { kTagged = 0, kFloats = 1, kBytes = 3 };
+
+    int storage_;
     Dims shape_{1};
     Tensor data_ = tabulate({1, 1}, [](int64_t) { return 0.F; });
 };

@@ -60,11 +60,13 @@ private:
 
     op::Resize::Axis mapping(int64_t from, int64_t to, const Target& target) const {
         const float ratio = static_cast<float>(from) / static_cast<float>(to);
-        if (kind_ == Kind::Nearest) {
-            const bool is_scaled = target.size == 0 && expression_.empty() && (!has_reference_ || target.scale != 1);
-            return {is_scaled && to > 1 ? 1 / target.scale : ratio};
+        const bool is_scaled = target.size == 0 && expression_.empty();
+        if (kind_ == Kind::Nearest)
+            return {is_scaled && (!has_reference_ || target.scale != 1) && to > 1 ? 1 / target.scale : ratio};
+        if (!aligns_corners_) {
+            const float step = is_scaled && !has_reference_ && from != to ? 1 / target.scale : ratio;
+            return {step, (step - 1) / 2};
         }
-        if (!aligns_corners_) return {ratio, (ratio - 1) / 2};
         return {to == 1 ? 0 : static_cast<float>(from - 1) / static_cast<float>(to - 1)};
     }
 

@@ -34,6 +34,7 @@ void detection_output(Draft& d) {
     d.set_between(2, 3, 30);
     d.set_between(3, 3, 60);
     d.set_real(4, d.real(0.2F, 0.4F));
+    for (const int id : {5, 6, 7, 8}) d.set_real(id, d.real(0.1F, 0.3F));
     d.input({4 * priors});
     // The wheel leaves a box undefined if the background's score and the threshold sum past 1.
     d.input(is_mxnet ? Dims{classes, priors} : Dims{classes * priors}, 0, 0.55F);
@@ -68,12 +69,14 @@ void proposal(Draft& d) {
     const Dims scores = d.input({18, d.between(2, 6), d.between(2, 6)}, 0, 1);
     d.input({36, scores[1], scores[2]}, -0.3F, 0.3F);
     d.input({3}, 60, 100);
+    d.inputs.back().adjust = [](int64_t i, float value) { return i % 3 < 2 ? value : value / 60; };
     d.set_between(0, 8, 16);
     d.set_between(1, 2, 6);
     d.set_between(2, 20, 200);
     d.set_between(3, 5, 50);
     d.set_real(4, d.real(0.3F, 0.8F));
-    d.set(5, 0);
+    // Among boxes with no area, the wheel divides zero by zero.
+    d.set_between(5, 2, 12);
     d.outputs = d.between(1, 2);
     as_detector(d);
 }

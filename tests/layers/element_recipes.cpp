@@ -89,7 +89,8 @@ void glu(Draft& d) {
 
 void layer_norm(Draft& d) {
     const Dims shape = d.blob();
-    d.set(0, volume(shape, shape.size() == 1 ? 0 : d.between(1, shape.size() - 1), shape.size()));
+    // Where the result should be zero, the wheel's is rounding noise.
+    d.has_oracle = d.set(0, volume(shape, shape.size() == 1 ? 0 : d.between(1, shape.size() - 1), shape.size())) > 1;
     d.set_real(1, d.real(0.01F, 0.1F));
     d.set_coin(2);
 }
@@ -201,7 +202,8 @@ std::vector<Recipe> element_recipes() {
          }},
         {"GroupNorm",
          [](Draft& d) {
-             d.set(0, d.divisor_of(d.set(1, d.blob()[0])));
+             const Dims shape = d.blob();
+             d.has_oracle = d.set(0, d.divisor_of(d.set(1, shape[0]))) < volume(shape);
              d.set_real(2, d.real(0.01F, 0.1F));
              d.set_coin(3);
          }},

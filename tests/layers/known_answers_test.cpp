@@ -152,6 +152,22 @@ TEST(WeightBlocks, AreReadWithOrWithoutATag) {
     }
 }
 
+TEST(Sdpa, HidesTheKeysThatAMaskOfBooleansLeavesOut) {
+    Trial trial{
+        0, {"Input in 0 3 q k v", "MemoryData data 0 1 mask 0=2 1=2 21=3", "SDPA sdpa 4 1 q k v mask y 5=1"}, 5};
+    const Tensor zeros = blob({1, 1, 2, 1}, {0, 0});
+    trial.inputs = {{"q", zeros}, {"k", zeros}, {"v", blob({1, 1, 2, 1}, {2, 4})}};
+    trial.outputs = {"y"};
+    MemorySource source(std::string_view("\1\0\1\1", 4));
+    BinReader reader(source);
+    EXPECT_THAT(values(trial.run_on_cpu(&reader)[0]), ElementsAre(2, 3));
+}
+
+TEST(Interp, StepsByTheGivenScaleWhereTheSizeIsRoundedDown) {
+    EXPECT_THAT(result("Interp 0=2 2=1.5", {counting({1, 1, 3})}),
+                Pointwise(FloatNear(1e-5), {0.F, 0.5F, 7.F / 6, 11.F / 6}));
+}
+
 TEST(Int8, RoundsHalvesAwayFromZeroAndQuantisesFloatWeightsOnLoad) {
     // An fp32 tag, the weights 0.25 and -300, their scale and the input's.
     const std::vector<float> numbers{0, 0.25F, -300, 2, 10};

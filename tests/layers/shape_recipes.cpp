@@ -74,7 +74,14 @@ void copy_to(Draft& d) {
     const Window window(d, d.blob());
     d.input(window.sizes);
     if (d.coin() != 0) return set_named(d, window.starts, 0, 13);
-    d.set_list(9, {window.starts.begin(), window.starts.end()});
+    std::vector<int> starts(window.starts.begin(), window.starts.end());
+    if (d.coin() != 0) {
+        std::vector<int> axes;
+        for (int axis = std::ssize(starts) - 1; axis >= 0; axis--) axes.push_back(d.spell(axis, std::ssize(starts)));
+        d.set_list(11, axes);
+        std::ranges::reverse(starts);
+    }
+    d.set_list(9, starts);
 }
 
 void concat(Draft& d) {
@@ -166,7 +173,7 @@ void memory_data(Draft& d) {
     Dims shape;
     for (int dims = d.between(1, 4); shape.size() < dims;) shape.push_back(d.extent());
     set_named(d, shape, 0, 11);
-    d.set_coin(21);
+    d.set(21, d.pick({0, 1, 3}));
     d.takes_batches = false;
 }
 

@@ -113,8 +113,8 @@ void interp(Draft& d) {
     const bool aligns_corners = d.set_coin(6);
     const int form = d.between(0, 3);
     if (form == 0) {
-        d.set_real(1, d.pick({1.F, 1.5F, 2.F, 3.F}));
-        d.set_real(2, d.pick({1.F, 1.5F, 2.F, 3.F}));
+        d.set_real(1, d.pick({1.F, 1.5F, 1.7F, 2.F, 3.F}));
+        d.set_real(2, d.pick({1.F, 1.1F, 1.5F, 2.F, 3.F}));
     }
     if (form == 1 || (form == 2 && kind == 1)) {
         d.set(3, d.extent() + 1);
@@ -131,7 +131,10 @@ void interp(Draft& d) {
 }
 
 void grid_sample(Draft& d) {
-    const int axes = d.blob(3, 4).size() - 1;
+    const Dims shape = d.blob(3, 4);
+    const int axes = shape.size() - 1;
+    // The wheel reflects only once.
+    d.has_oracle = std::min(shape[axes - 1], shape[axes]) > 2;
     d.jumps = d.set_between(0, 1, axes == 2 ? 3 : 2) == 2;
     d.set_between(1, 1, 3);
     d.set_coin(2);
@@ -141,8 +144,8 @@ void grid_sample(Draft& d) {
     d.input(grid, -1.3F, 1.3F);
 }
 
-/// Sets the bins, and adds an input and a region in it.
-void region(Draft& d, int64_t channels_per_bin = 0) {
+/// Sets the bins, and adds an input and a region. Returns whether the region may end outside the input.
+bool region(Draft& d, int64_t channels_per_bin = 0) {
     const std::array bins{d.set_between(0, 1, 4), d.set_between(1, 1, 4)};
     const float scale = d.set_real(2, d.pick({1.F, 0.5F, 0.25F}));
     d.input({channels_per_bin > 0 ? channels_per_bin * bins[0] * bins[1] : d.extent(), d.between(12, 15),
@@ -159,6 +162,7 @@ void region(Draft& d, int64_t channels_per_bin = 0) {
         const bool whole_edges = bins[axis] == 3 || (bins[axis] > 1 && size[axis] % 2 == 1);
         d.has_oracle &= !whole_edges && (size[axis] > 1 || bins[axis] > 1);
     }
+    return std::max(corner[0] + size[0], corner[1] + size[1]) > 10;
 }
 
 void spectrogram_window(Draft& d, int size) {
@@ -212,10 +216,11 @@ std::vector<Recipe> window_recipes() {
         {"PSROIPooling", [](Draft& d) { region(d, d.set(3, d.extent())); }},
         {"ROIAlign",
          [](Draft& d) {
-             region(d);
+             const bool overhangs = region(d);
              d.set_between(3, 0, 2);
              d.set_coin(4);
-             d.set_coin(5);
+             // In version 0 the wheel then reads past the input.
+             d.has_oracle &= d.set_coin(5) || !overhangs;
          }},
     };
     for (const auto& [axes, suffix] : {std::pair{1, "1D"}, {2, ""}, {3, "3D"}}) {

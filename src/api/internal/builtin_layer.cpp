@@ -15,8 +15,8 @@ class KeptWeights final : public WeightReader {
 public:
     KeptWeights(std::vector<ncnn::Mat> kept, const ncnn::ModelBin* source) : kept(std::move(kept)), source_(source) {}
 
-    Tensor tagged(const Dims& shape, Role /*role*/) override {
-        Tensor values = next(shape, 0);
+    Tensor tagged(const Dims& shape, Role role) override {
+        Tensor values = next(shape, role == Role::Packed ? 3 : 0);
         last_was_int8_ = kept[position_ - 1].elembits() == 8;
         return values;
     }
