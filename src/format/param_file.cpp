@@ -42,6 +42,11 @@ public:
         try {
             read_header();
             while (next_token()) {
+                // Some published graphs end with a Noop that the header does not count, and that ncnn never reads.
+                if (std::ssize(file_.layers) == layer_count_ && token_ == "Noop") {
+                    token_ = line_ = {};
+                    continue;
+                }
                 require(std::ssize(file_.layers) < layer_count_, "the header declares ", layer_count_,
                         " layers, but there are more, starting with ", in_quotes(token_));
                 read_layer();

@@ -20,38 +20,14 @@ const std::string kGraph = param_text(
 const std::string kWeights = bytes_of({0, 3, 4, 1});
 
 std::string binary_graph() {
-    const std::vector<int> words{7767517,
-                                 3,
-                                 3,
-                                 ncnn::LayerType::Input,
-                                 0,
-                                 1,
-                                 0,
-                                 -233,
-                                 ncnn::LayerType::InnerProduct,
-                                 1,
-                                 1,
-                                 0,
-                                 1,
-                                 0,
-                                 1,
-                                 1,
-                                 1,
-                                 2,
-                                 2,
-                                 -233,
-                                 ncnn::LayerType::BinaryOp,
-                                 1,
-                                 1,
-                                 1,
-                                 2,
-                                 0,
-                                 2,
-                                 1,
-                                 1,
-                                 2,
-                                 std::bit_cast<int>(0.5F),
-                                 -233};
+    using namespace ncnn::LayerType;
+    // clang-format off
+    const std::vector<int> words{
+        7767517, 3, 3,
+        Input,        0, 1, 0,                                                -233,
+        InnerProduct, 1, 1, 0, 1,  0, 1,  1, 1,  2, 2,                        -233,
+        BinaryOp,     1, 1, 1, 2,  0, 2,  1, 1,  2, std::bit_cast<int>(0.5F), -233};
+    // clang-format on
     return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(int)};
 }
 
@@ -90,6 +66,11 @@ TEST_P(Loading, TextAsEditorsSaveIt) {
         SCOPED_TRACE(graph);
         expect_to_read(graph);
     }
+}
+
+TEST_P(Loading, WithAnUncountedNoopAtTheEnd) {
+    expect_to_read(kGraph + "Noop gather 1 1 y output\n");
+    EXPECT_THAT(net->output_names(), ElementsAre(testing::StrEq("y")));
 }
 
 TEST_P(Loading, InALocaleWithDecimalCommas) {
