@@ -25,10 +25,11 @@ TEST_P(Threads, OneNetGivesTheSerialResultsBitForBit) {
     std::vector<ncnn::Mat> inputs;
     std::vector<Floats> expected;
     load(kLayers);
-    for (int w = 4; w < 16; w++) expected.push_back(run(inputs.emplace_back(random_mat(w, 6, 4, w))));
+    // More shapes than a Net keeps plans for, so that plans are dropped while others run.
+    for (int w = 4; w < 153; w++) expected.push_back(run(inputs.emplace_back(random_mat(w, 2, 4, w))));
     load(kLayers);
     in_threads([&](int thread) {
-        for (size_t i = 0; i < 3 * inputs.size(); i++) {
+        for (size_t i = 0; i < inputs.size(); i++) {
             const size_t which = (i * (2 * thread + 1) + thread) % inputs.size();
             EXPECT_EQ(run(inputs[which]), expected[which]);
         }
