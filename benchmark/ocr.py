@@ -17,7 +17,7 @@ DETECT, RECOGNISE = 0, 1
 def main() -> None:
     parser = make_parser(__doc__, ["tessera", "ncnn"])
     parser.add_argument("detector", type=Path, help="a .param file; without a .bin beside it, weights are made up")
-    parser.add_argument("recogniser", type=Path, help="likewise")
+    parser.add_argument("recogniser", type=Path, help="likewise, but on made-up weights ncnn fails the check")
     parser.add_argument("--threads", type=int, default=4, help="lines in flight at once [4]")
     arguments = parser.parse_args()
     pages, loops = min(PAGES, arguments.loops), arguments.loops

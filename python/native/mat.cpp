@@ -16,7 +16,7 @@ using Signature = std::vector<const char*>;
 /// is meant. An allocator may follow them.
 std::vector<int> integers(nb::handle positional, const nb::kwargs& named, const std::vector<Signature>& signatures) {
     nb::list given(positional);
-    if (given.size() > 0 && (given[given.size() - 1].is_none() || nb::isinstance<Allocator>(given[given.size() - 1])))
+    if (!given.empty() && (given[given.size() - 1].is_none() || nb::isinstance<Allocator>(given[given.size() - 1])))
         given.attr("pop")();
     const auto signature =
         std::ranges::find(signatures, given.size() + named.size() - named.contains("allocator"), &Signature::size);
