@@ -64,7 +64,8 @@ private:
         if (kind_ == Kind::Nearest)
             return {is_scaled && (!has_reference_ || target.scale != 1) && to > 1 ? 1 / target.scale : ratio};
         if (!aligns_corners_) {
-            const float step = is_scaled && !has_reference_ && from != to ? 1 / target.scale : ratio;
+            const bool uses_scale = is_scaled && !has_reference_ && (from != to || kind_ == Kind::Cubic);
+            const float step = uses_scale ? 1 / target.scale : ratio;
             return {step, (step - 1) / 2};
         }
         return {to == 1 ? 0 : static_cast<float>(from - 1) / static_cast<float>(to - 1)};
@@ -72,8 +73,10 @@ private:
 
     Value resize(Builder& builder, const Value& x, int64_t height, int64_t width) const {
         const Extents in(x.shape);
-        if (height == in.h && width == in.w) return x;
         const op::Resize resize{kind_, mapping(in.h, height, y_), mapping(in.w, width, x_)};
+        const bool keeps_places =
+            kind_ != Kind::Cubic || aligns_corners_ || (resize.y.scale == 1 && resize.x.scale == 1);
+        if (height == in.h && width == in.w && keeps_places) return x;
         const auto repeats = [](int64_t from, int64_t to, float scale) {
             return to % from == 0 && scale == static_cast<float>(from) / static_cast<float>(to);
         };
