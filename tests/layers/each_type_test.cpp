@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <fstream>
+
 #include "layer/layer.h"
 #include "layers/gpu_check.h"
 #include "layers/scenarios.h"
@@ -47,6 +49,14 @@ TEST(Layers, EveryTypeIsImplementedAndTested) {
         EXPECT_NE(type.create, nullptr) << type.name;
         EXPECT_EQ(std::ranges::count(recipes(), type.name, &Recipe::type), 1) << type.name;
     }
+}
+
+TEST(Layers, EveryTypeIsInTheManual) {
+    std::ifstream file(LAYER_TESTS_FOLDER "/../../docs/layers.md");
+    if (!file) GTEST_SKIP() << "needs the source tree";
+    const std::string manual{std::istreambuf_iterator<char>(file), {}};
+    for (const LayerType& type : layer_types())
+        EXPECT_NE(manual.find(text("`", type.name, "`")), manual.npos) << type.name;
 }
 
 TEST(GridSample, IsBicubicOnTheGpuToo) {

@@ -1,6 +1,7 @@
 // Element-wise layers, normalisations and reductions.
 
 #include <algorithm>
+#include <cmath>
 
 #include "layers/recipes.h"
 
@@ -270,6 +271,8 @@ std::vector<Recipe> element_recipes() {
              d.blob();
              d.set(0, 1);
              d.set_between(1, 1, 2);
+             // The wheel rounds to fp16, and Tessera leaves that to the back end.
+             d.inputs[0].adjust = [](int64_t, float value) { return std::round(value * 256) / 256; };
              d.jumps = true;
          }},
     };

@@ -2,12 +2,21 @@
 
 #include <gtest/gtest.h>
 
+#include <bit>
+
 #include "core/sample.h"
 #include "support/device.h"
 #include "support/guarded_run.h"
 
 namespace tessera::test {
 namespace {
+
+/// Drops the digits that fp16 lacks, in place.
+void cut_to_halves(const Tensor& dense) {
+    constexpr uint32_t kBitsOfHalf = 0xFFFFE000;
+    for (float& value : std::span(dense.data.get(), dense.size()))
+        value = std::bit_cast<float>(std::bit_cast<uint32_t>(value) & kBitsOfHalf);
+}
 
 Graph surrounded(const Graph& graph, const Features& features) {
     Builder builder;

@@ -166,6 +166,7 @@ TEST(Sdpa, HidesTheKeysThatAMaskOfBooleansLeavesOut) {
 TEST(Interp, StepsByTheGivenScaleWhereTheSizeIsRoundedDown) {
     EXPECT_THAT(result("Interp 0=2 2=1.5", {counting({1, 1, 3})}),
                 Pointwise(FloatNear(1e-5), {0.F, 0.5F, 7.F / 6, 11.F / 6}));
+    EXPECT_NEAR(result("Interp 0=3 2=1.1", {counting({1, 1, 7})})[5], 4.5, 1e-5);
 }
 
 TEST(Int8, RoundsHalvesAwayFromZeroAndQuantisesFloatWeightsOnLoad) {

@@ -9,6 +9,7 @@
 #include "core/sample.h"
 #include "format/random_weights.h"
 #include "runtime/session.h"
+#include "support/tensors.h"
 
 namespace tessera::test {
 namespace {
@@ -27,8 +28,13 @@ Tensor draw_values(const Draft::Input& input, Draft& draft, int batch) {
         if (input.adjust) value = input.adjust(position++, value);
         if (input.is_int32) value = std::bit_cast<float>(static_cast<int32_t>(value));
     }
-    if (draft.jumps && !draft.is_list && !input.is_int32) cut_to_halves(values);
     return values;
+}
+
+/// Not too large, and more than the rounding noise that normalising a constant gives.
+bool is_worth_comparing(const Tensor& blob) {
+    if (blob.empty() || blob.size() > 20'000) return false;
+    return std::ranges::any_of(values(blob), [](float value) { return std::abs(value) > 1e-3F; });
 }
 
 /// The layers that real graphs are mostly made of, which get fused with each other.
@@ -40,12 +46,6 @@ const Recipe& common_recipe(Dice& dice) {
 }
 
 }  // namespace
-
-void cut_to_halves(const Tensor& dense) {
-    constexpr uint32_t kBitsOfHalf = 0xFFFFE000;
-    for (float& value : std::span(dense.data.get(), dense.size()))
-        value = std::bit_cast<float>(std::bit_cast<uint32_t>(value) & kBitsOfHalf);
-}
 
 void Trial::add(const std::string& type, Draft& draft, const std::string& first, int batch) {
     const auto new_blob = [&] { return text("b", blob_count++); };
@@ -78,7 +78,6 @@ Trial Trial::of_layer(const Recipe& recipe, unsigned seed, int batch) {
 }
 
 Trial Trial::of_graph(unsigned seed) {
-    constexpr int64_t kLargestBlob = 20'000;
     Trial trial{seed, {"Input in_b0 0 1 b0"}, 1, {}, {"b0"}};
     Draft dice(seed);
     trial.inputs.push_back({"b0", random_tensor({1, dice.extent(), dice.between(5, 14), dice.between(5, 14)}, seed)});
@@ -111,7 +110,7 @@ Trial Trial::of_graph(unsigned seed) {
             longer.add(recipe.type, draft, trial.outputs[end]);
         }
         const std::vector<Tensor> results = longer.run_on_cpu();
-        if (std::ranges::any_of(results, [](const Tensor& result) { return result.size() > kLargestBlob; })) continue;
+        if (!std::ranges::all_of(results, is_worth_comparing)) continue;
         trial = longer;
         ends = results;
         left--;

@@ -50,9 +50,6 @@ struct Trial {
 /// One flipped rounding moves a value by 1/127 of its range, and a small output has few values.
 inline constexpr double kInt8Tolerance = 2e-2;
 
-/// Drops the digits that fp16 lacks, in place.
-void cut_to_halves(const Tensor& dense);
-
 /// How many times the usual number of trials to run: TESSERA_ROUNDS, or 1.
 int rounds();
 /// The seed of trial number `index`, which TESSERA_SEED shifts.
