@@ -10,8 +10,7 @@ list(REMOVE_DUPLICATES suites)
 
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(test_support PRIVATE
-    TEST_CACHE_FOLDER="${PROJECT_BINARY_DIR}/cache" TEST_PROGRAM_FOLDER="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+target_compile_definitions(test_support PRIVATE TEST_CACHE_FOLDER="${PROJECT_BINARY_DIR}/cache")
 target_link_libraries(test_support PUBLIC tessera_internal GTest::gmock PRIVATE SPIRV-Tools)
 
 foreach(suite IN LISTS suites)

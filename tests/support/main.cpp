@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 #include "support/device.h"
 
@@ -23,7 +24,8 @@ public:
 
 int main(int argc, char** argv) {
     // Death tests start the program again, and do not search the PATH for it.
-    std::string program = std::strchr(argv[0], '/') ? argv[0] : std::string(TEST_PROGRAM_FOLDER "/") + argv[0];
+    std::string program =
+        std::strchr(argv[0], '/') ? argv[0] : std::filesystem::read_symlink("/proc/self/exe").string();
     argv[0] = program.data();
     testing::InitGoogleMock(&argc, argv);
     testing::AddGlobalTestEnvironment(new Vulkan);
