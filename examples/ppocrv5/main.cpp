@@ -2,8 +2,10 @@
 
 #include <CLI/CLI.hpp>
 #include <filesystem>
+#include <iomanip>
 #include <nlohmann/json.hpp>
 #include <opencv2/imgproc.hpp>
+#include <sstream>
 
 #include "../common.h"
 #include "../picture.h"
@@ -25,7 +27,8 @@ void describe(CLI::App& app, Arguments& arguments) {
     app.add_option("--models", arguments.models, "The folder with PP_OCRv5_mobile_det.ncnn.param and the rest")
         ->type_name("DIR");
     app.add_flag("--server", arguments.server, "Take the server models where the folder has the mobile ones too");
-    app.add_option("--dictionary", arguments.dictionary, "One character on each line [DIR/ppocrv5_dict.txt]")
+    app.add_option("--dictionary", arguments.dictionary,
+                   "The characters [ppocrv5_dict.txt, or ncnn's ppocrv5_dict.h, in DIR]")
         ->type_name("FILE");
     app.add_flag("--json", arguments.json, "Print one JSON object for each picture");
     app.add_option("--draw", arguments.drawing, "Write the picture with its boxes")->type_name("OUT.png");
@@ -63,6 +66,21 @@ void load(ncnn::Net& net, const Arguments& arguments, const std::string& stage) 
     };
     const bool server = arguments.server || (!fs::exists(param("mobile")) && fs::exists(param("server")));
     load_model(net, existing(param(server ? "server" : "mobile")));
+}
+
+/// From a text file with a character on each line, or from the header of ncnn's example with a string on each.
+std::vector<std::string> read_dictionary(const Arguments& arguments) {
+    const fs::path header = fs::path(arguments.models) / "ppocrv5_dict.h";
+    fs::path path = arguments.dictionary;
+    if (path.empty()) path = fs::exists(header) ? header : fs::path(header).replace_extension(".txt");
+    std::vector<std::string> lines = read_lines(existing(path));
+    if (path.extension() != ".h") return lines;
+
+    std::vector<std::string> entries;
+    for (const std::string& line : lines)
+        if (std::istringstream words(line); (words >> std::ws).peek() == '"')
+            words >> std::quoted(entries.emplace_back());
+    return entries;
 }
 
 /// As in ncnn's example, a horizontal line is at 90 degrees and a vertical one at 0.
@@ -122,8 +140,7 @@ int main(int argc, char** argv) try {
     recogniser.opt.num_threads = std::max(1, ncnn::get_cpu_count() / arguments.threads);
     load(detector, arguments, "det");
     load(recogniser, arguments, "rec");
-    if (arguments.dictionary.empty()) arguments.dictionary = arguments.models + "/ppocrv5_dict.txt";
-    const std::vector<std::string> dictionary = read_lines(existing(arguments.dictionary));
+    const std::vector<std::string> dictionary = read_dictionary(arguments);
 
     int status = 0;
     for (const std::string& path : arguments.pictures) try {

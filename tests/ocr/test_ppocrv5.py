@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -77,6 +78,14 @@ def test_reads_pictures_however_they_are_saved(read, page, tmp_path):
 
     files = sorted(tmp_path.iterdir())
     assert dict(zip(files, read("--cpu", *files), strict=True)) == dict.fromkeys(files, LINES)
+
+
+def test_takes_the_dictionary_as_ncnns_header(read, models, page, tmp_path):
+    characters = Path(models, "ppocrv5_dict.txt").read_text(encoding="utf-8").split("\n")[:-1]
+    strings = ",\n".join(f"    {json.dumps(character, ensure_ascii=False)}" for character in characters)
+    (tmp_path / "dict.h").write_text(f"static const char* character_dict[] = {{\n{strings}\n}};\n", encoding="utf-8")
+    page.save(tmp_path / "page.png")
+    assert read(tmp_path / "page.png", "--cpu", "--dictionary", tmp_path / "dict.h") == [LINES]
 
 
 def test_a_picture_without_text_prints_nothing(run, models, tmp_path):
