@@ -29,18 +29,24 @@ def test_code_in_the_style_of_ultralytics(ncnn, small):
 def test_code_in_the_style_of_chainner(small):
     net = tessera.Net()
     net.opt.use_vulkan_compute = True
+    net.opt.use_winograd_convolution = net.opt.use_sgemm_convolution = net.opt.use_fp16_arithmetic = False
+    net.opt.num_threads, net.opt.openmp_blocktime = 1, 0
     net.set_vulkan_device(0)
     assert net.load_param_mem(small.param.read_text()) == 0 and net.load_model_mem(small.bin.read_bytes()) == 0
     device = tessera.get_gpu_device(0)
+    assert tessera.get_gpu_count() > 0
     assert device.get_heap_budget() > 0 and tessera.get_gpu_info(0).device_name()
 
     ex = net.create_extractor()
-    ex.set_blob_vkallocator(tessera.VkBlobAllocator(device))
-    ex.set_staging_vkallocator(device.acquire_staging_allocator())
+    ex.set_blob_vkallocator(blobs := tessera.VkBlobAllocator(device))
+    ex.set_workspace_vkallocator(device.acquire_blob_allocator())
+    for staging in (tessera.VkStagingAllocator(device), device.acquire_staging_allocator()):
+        ex.set_staging_vkallocator(staging)
     mat = tessera.Mat.from_pixels(PICTURE, tessera.Mat.PixelType.PIXEL_RGB, 53, 37)
     mat.substract_mean_normalize([], [1 / 255] * 3)
     ex.input("data", mat)
     status, features = ex.extract("features")
+    blobs.clear()
     assert status == 0
     assert_allclose(np.array(features), small.features(PICTURE.transpose(2, 0, 1) / 255), atol=1e-2)
 
