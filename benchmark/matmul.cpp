@@ -14,7 +14,6 @@ namespace tessera::harness {
 namespace {
 
 constexpr int kRepeats = 9;
-constexpr int kBurst = 10;
 
 struct Case {
     std::string name;
@@ -23,6 +22,13 @@ struct Case {
     bool transposed = false;
 
     Dims input_shape() const { return {1, inputs, height, width}; }
+
+    double flops() const {
+        return 2.0 * static_cast<double>(height * width * inputs * outputs * window * window) /
+               (transposed ? 1 : stride * stride);
+    }
+    /// How many runs, with barriers between them, share a pair of timestamps.
+    int burst() const { return flops() > 1e11 ? 2 : 10; }
 
     /// Resizing to the same size puts the operand and the result in device memory, as they are inside a model.
     Graph graph() const {
@@ -71,7 +77,7 @@ Record measure(Trial& trial, const Tensor& input, const Tensor& expected, const 
     const double error = relative_error(context.take_outputs(executable.plan, allocate_dense)[0], expected);
     require(error < 2e-3, trial.subject.name, " differs from the CPU's result by ", error);
 
-    const std::vector<double> times = context.time_steps(executable, kRepeats, kBurst);
+    const std::vector<double> times = context.time_steps(executable, kRepeats, trial.subject.burst());
     double microseconds = 0, floor = 0;
     std::string tile;
     for (size_t i = 0; i < times.size(); i++) {
@@ -82,14 +88,11 @@ Record measure(Trial& trial, const Tensor& input, const Tensor& expected, const 
                            ceilings.step_microseconds});
         if (step.problem) tile += text(tile.empty() ? "" : " + ", step.tile);
     }
-    const Case& c = trial.subject;
-    const double flops = 2.0 * static_cast<double>(c.height * c.width * c.inputs * c.outputs * c.window * c.window) /
-                         (c.transposed ? 1 : c.stride * c.stride);
-    return {{"case", c.name},
+    return {{"case", trial.subject.name},
             {"loop", std::string(trial.backend.forced_loop() ? name_of(*trial.backend.forced_loop()) : "default")},
             {"us", microseconds},
             {"floor_us", floor},
-            {"tflops", flops / microseconds / 1e6},
+            {"tflops", trial.subject.flops() / microseconds / 1e6},
             {"error", error},
             {"tile", tile}};
 }
@@ -106,7 +109,8 @@ void run(const std::vector<Case>& cases, int gpu, bool every_loop, int survey, b
     std::vector<Tensor> inputs(cases.size()), expected(cases.size());
     run_in_parallel(cases.size(), [&](size_t i) {
         inputs[i] = random_tensor(cases[i].input_shape(), 2);
-        expected[i] = make_cpu_backend(4)->compile(cases[i].graph())->run({&inputs[i], 1}, allocate_dense)[0];
+        if (survey == 0)
+            expected[i] = make_cpu_backend(4)->compile(cases[i].graph())->run({&inputs[i], 1}, allocate_dense)[0];
     });
     run_in_parallel(trials.size(),
                     [&](size_t i) { trials[i].planned = trials[i].backend.plan(trials[i].subject.graph()); });
@@ -118,7 +122,8 @@ void run(const std::vector<Case>& cases, int gpu, bool every_loop, int survey, b
         if (survey == 0) {
             table.rows.push_back(measure(trial, inputs[i], expected[i], ceilings));
         } else {
-            add_tile_rows(time_tiles(trial.backend, cases[i].graph(), {&inputs[i], 1}, {survey, kBurst}), table);
+            add_tile_rows(time_tiles(trial.backend, cases[i].graph(), {&inputs[i], 1}, {survey, cases[i].burst()}),
+                          table);
         }
     }
     const Report report{{{"device", device->name()}}, {table}};

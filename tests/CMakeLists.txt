@@ -11,6 +11,7 @@ list(REMOVE_DUPLICATES suites)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_support PRIVATE TEST_CACHE_FOLDER="${PROJECT_BINARY_DIR}/cache")
+target_compile_definitions(test_support PUBLIC SHARED_FOLDER="${PROJECT_SOURCE_DIR}/../shared")
 target_link_libraries(test_support PUBLIC tessera_internal GTest::gmock PRIVATE SPIRV-Tools)
 
 foreach(suite IN LISTS suites)
@@ -23,9 +24,16 @@ foreach(suite IN LISTS suites)
 endforeach()
 target_compile_definitions(layers_tests PRIVATE LAYER_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/layers")
 
+# Lavapipe's subgroups have 4, 8 or 16 lanes by this width; the other tests get 8. Other drivers ignore it.
+set_property(TEST vulkan PROPERTY ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=256)
+foreach(width 128 512)
+    add_test(NAME vulkan_at_${width}_bits
+        COMMAND vulkan_tests --gtest_filter=Loops/*:*Reduce*/default:*Attention/default:*Convolution/default)
+    set_property(TEST vulkan_at_${width}_bits PROPERTY ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=${width})
+endforeach()
+
 find_package(VulkanHeaders CONFIG REQUIRED)
 target_link_libraries(gpu_tests PRIVATE Vulkan::Headers)
-target_compile_definitions(gpu_tests PRIVATE SHARED_FOLDER="${PROJECT_SOURCE_DIR}/../shared")
 # Most phones bind buffers through descriptors.
 add_test(NAME gpu_with_descriptors COMMAND gpu_tests --gtest_filter=KvCache.Two*:Resident.AReplay*:Resident.AnApps*)
 set_property(TEST gpu_with_descriptors PROPERTY ENVIRONMENT TESSERA_DEVICE_MASK=no_addresses,no_matrices)

@@ -238,6 +238,7 @@ void PhysicalDevice::probe_limits(const VkPhysicalDeviceLimits& limits) {
     can.max_binding_bytes = limits.maxStorageBufferRange;
     can.binding_alignment = saturated(limits.minStorageBufferOffsetAlignment);
     can.software = info_.identity.kind == DeviceKind::Software;
+    can.slow_shared_memory = can.slow_matrices = can.software;
     can.compute_units = count_compute_units();
 
     const auto allocation =

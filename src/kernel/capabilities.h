@@ -41,6 +41,8 @@ struct Capabilities {
     bool software = false;
     /// Shared memory is ordinary cached memory, as on Mali, so that shuffles are the faster way to share operands.
     bool slow_shared_memory = false;
+    /// Matrix units are only imitated, as on a CPU, where plain loops are three times as fast.
+    bool slow_matrices = false;
 
     bool fp16_storage = false;
     bool fp16_arithmetic = false;

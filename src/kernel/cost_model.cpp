@@ -22,6 +22,7 @@ struct Rates {
 };
 
 constexpr Rates kFragmentRates{0.0205, 0.0005, 0.0101, 0.25, 0.108, 450, 315, 45, 1.54};
+constexpr Rates kHaloRates{0.0205, 0.0005, 0.008, 0.25, 0.108, 450, 315, 45, 1.85};
 constexpr Rates kMatrixRates{0.0405, 0.0004, 0.0222, 0.43, 0.138, 465, 435, 30, 1.14};
 constexpr Rates kPlainRates{0.14, 0.0109, 0.0152, 0.4, 0.09, 390, 490, 160, 0.8};
 constexpr Rates kVectorRates{0.02, 0.02, 0, 0.4, 0.09, 600, 0, 160, 0.8};
@@ -33,8 +34,10 @@ constexpr double kSplitQuadCycles = 80;
 constexpr double kLaunchCycles = 5000;
 constexpr double kRegistersPerUnit = 65536;
 
-const Rates& rates_of(Loop loop) {
-    return loop == Loop::Fragments   ? kFragmentRates
+const Rates& rates_of(const Tile& tile) {
+    const Loop loop = tile.loop;
+    return tile.halo                 ? kHaloRates
+           : loop == Loop::Fragments ? kFragmentRates
            : uses_matrix_units(loop) ? kMatrixRates
            : loop == Loop::Vector    ? kVectorRates
                                      : kPlainRates;
@@ -50,7 +53,7 @@ double overlapped(double a, double b) { return std::sqrt(a * a + b * b); }
 }  // namespace
 
 double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Capabilities& device) {
-    const Rates& rates = rates_of(tile.loop);
+    const Rates& rates = rates_of(tile);
     const bool fragments = tile.loop == Loop::Fragments;
     const auto chunks = static_cast<double>(tile.chunks(problem));
     const double depth = chunks * tile.k, area = tile.m * tile.n;
@@ -59,7 +62,8 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
     const double loaded_columns = tile.n * (fragments ? tile.parts_m : 1);
 
     // What one workgroup asks of its compute unit.
-    const double memory = (rows + tile.n) * depth * 2 * rates.memory;
+    const double columns = tile.halo ? (tile.n + loaded_columns) / 2 : tile.n;
+    const double memory = (rows + columns) * depth * 2 * rates.memory;
     const double loading = (problem.windowed ? rates.gather : 0) + (problem.scalar_loads ? kScalarLoadCycles : 0);
     const double work =
         depth * (area * rates.arithmetic + (tile.m * tile.parts_n + tile.n * tile.parts_m) * rates.local +

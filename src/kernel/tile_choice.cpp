@@ -14,7 +14,9 @@ constexpr int kSplitCounts[] = {1, 2, 3, 4, 6, 8, 16};
 }  // namespace
 
 TileChooser::TileChooser(const Capabilities& device, std::optional<Loop> forced, bool thorough)
-    : device_(device), prefers_shuffles_(forced ? forced == Loop::Subgroup : device.slow_shared_memory) {
+    : device_(device),
+      prefers_shuffles_(forced ? forced == Loop::Subgroup : device.slow_shared_memory),
+      prefers_matrices_(forced || !device.slow_matrices) {
     require(!forced || can_run(*forced, device), "this device cannot run the ", name_of(forced.value_or(Loop::Shared)),
             " matrix loop");
     for (const Loop loop : {Loop::Coopmat2, Loop::Khr, Loop::Nv}) {
@@ -33,7 +35,7 @@ const std::vector<Tile>& TileChooser::tiles_of(const MatmulProblem& problem) con
     // This comes first, so that no new M needs the weights packed again.
     if (problem.matrix_units && problem.packable && !fragment_tiles_.empty()) return fragment_tiles_;
     if (problem.m <= kMaxVectorRows && !vector_tiles_.empty()) return vector_tiles_;
-    if (problem.matrix_units && !matrix_tiles_.empty()) return matrix_tiles_;
+    if (problem.matrix_units && prefers_matrices_ && !matrix_tiles_.empty()) return matrix_tiles_;
     return prefers_shuffles_ && problem.shuffles && !shuffle_tiles_.empty() ? shuffle_tiles_ : shared_tiles_;
 }
 

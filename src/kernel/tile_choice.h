@@ -44,6 +44,7 @@ private:
     std::vector<Tile> shared_tiles_;
     std::vector<Tile> vector_tiles_;
     bool prefers_shuffles_;
+    bool prefers_matrices_;
 };
 
 }  // namespace tessera

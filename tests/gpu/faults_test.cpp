@@ -5,9 +5,9 @@
 #include "api/internal/guard.h"
 #include "api/internal/net_state.h"
 #include "format/random_weights.h"
-#include "gpu/trained_models.h"
 #include "support/device.h"
 #include "support/net.h"
+#include "support/trained_models.h"
 
 namespace tessera::test {
 namespace {

@@ -69,7 +69,7 @@ TEST_P(Products, ConvolutionAndWindow) {
     c.expect("mean", c.reduce(c.convolve(c.stored({2, 8, 4, 5}), 35, 1), {op::Reduce::Kind::Mean, 0b1100}));
     const ProgramReport report = c.check();
     const auto is_joined = [](const StepReport& step) { return step.operation.starts_with("Convolution, "); };
-    if (way.settings.loop != Loop::Subgroup && way.mask.empty()) {
+    if (way.settings.loop.value_or(Loop::Subgroup) != Loop::Subgroup) {
         EXPECT_EQ(std::ranges::count_if(report.steps, is_joined), 4);
     }
 }
@@ -128,13 +128,20 @@ TEST(Tiles, EveryKindOfFragments) {
     }
 }
 
+Way on_loop(Loop loop, Way way) {
+    way.name += text("_", name_of(loop));
+    way.settings.loop = loop;
+    return way;
+}
+
 INSTANTIATE_TEST_SUITE_P(Loops, Products,
                          testing::Values(loop_way(Loop::Coopmat2), loop_way(Loop::Khr), loop_way(Loop::Nv),
                                          loop_way(Loop::Subgroup), loop_way(Loop::Shared)),
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Layouts, Products,
-                         testing::Values(default_way(), fp32_way(), packed_way(1), packed_way(4),
-                                         masked_way("simulated_fragments"), masked_way("baseline")),
+                         testing::Values(default_way(), fp32_way(), packed_way(1), on_loop(Loop::Khr, packed_way(1)),
+                                         on_loop(Loop::Shared, packed_way(4)), masked_way("simulated_fragments"),
+                                         masked_way("baseline")),
                          testing::PrintToStringParamName());
 
 }  // namespace

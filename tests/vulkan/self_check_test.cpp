@@ -5,8 +5,11 @@
 #include <map>
 
 #include "core/log.h"
+#include "format/bin_reader.h"
+#include "runtime/engine.h"
 #include "support/device.h"
 #include "support/tensors.h"
+#include "support/trained_models.h"
 #include "vulkan/harness.h"
 
 namespace tessera::test {
@@ -17,6 +20,7 @@ class FaultyDevice final : public Device {
 public:
     FaultyDevice(std::string fault, int period) : fault_(std::move(fault)), period_(period) {
         capabilities_.slow_shared_memory = true;
+        capabilities_.slow_matrices = false;
     }
 
     const DeviceInfo& info() const override { return real_->info(); }
@@ -124,6 +128,23 @@ protected:
         }
     }
 
+    static void expect_right_trained_model(const std::shared_ptr<Device>& device, const Features& features) {
+        const std::string stem = trained_model("squeezenet_v1_1");
+        if (stem.empty()) GTEST_SKIP() << "the trained models are not at hand";
+        FileSource param((stem + ".param").c_str()), bin((stem + ".bin").c_str());
+        const auto model = std::make_shared<Model>(std::make_shared<const ParamFile>(read_param_text(param)), nullptr);
+        BinReader weights(bin);
+        model->load_weights(weights);
+        const Tensor input = random_tensor({1, 3, 67, 67}, 1, -120, 130);
+        const std::array logits{model->record(model->producer(model->outputs()[0])).inputs[0]};
+        const auto run = [&](const std::shared_ptr<Backend>& backend) {
+            Engine engine(model, features, [&] { return backend; });
+            return engine.run(*engine.schedule(model->inputs(), logits), {&input, 1}, Tensor::allocate).at(1);
+        };
+        EXPECT_LT(relative_error(run(make_vulkan_backend(device)), run(make_cpu_backend(1))),
+                  features.fp16_storage ? 1e-2 : 1e-4);
+    }
+
     static std::string status_of(Device& device, std::string_view path) {
         const std::vector<PathStatus> statuses = path_statuses(device);
         const auto found = std::ranges::find(statuses, path, &PathStatus::path);
@@ -157,6 +178,7 @@ TEST_F(SelfCheck, GivesUpShufflesThatReturnWrongLanes) {
     log_.clear();
     expect_right_results(device, kFp32);
     EXPECT_TRUE(log_.empty()) << "the verdict is remembered";
+    expect_right_trained_model(device, kFp32);
 }
 
 TEST_F(SelfCheck, GivesUpMatricesThatAreWrongNowAndThen) {
@@ -165,6 +187,7 @@ TEST_F(SelfCheck, GivesUpMatricesThatAreWrongNowAndThen) {
         "#define coopMatMulAdd(a, b, c) (coopMatMulAdd(a, b, c) * (gl_WorkGroupID.x == 1 ? 1.5 : 1.0))\n", 5);
     expect_right_results(device, {});
     EXPECT_EQ(status_of(*device, "khr"), "failed");
+    expect_right_trained_model(device, {});
 }
 
 }  // namespace

@@ -7,46 +7,42 @@ namespace {
 
 constexpr int kRepeats = 5;
 
-/// The steps of a network that is one layer.
-std::vector<StepReport> profile_layer(const Target& target, const std::string& layer, const Dims& shape) {
-    const Workload workload{"ceiling", text("7767517\n2 2\nInput input 0 1 x\n", layer, "\n"), {}, {shape}};
+/// The steps of a network that is a chain of layers, each given as its type and then its parameters.
+std::vector<StepReport> profile_chain(const Target& target, const std::vector<std::array<std::string, 2>>& layers,
+                                      const Dims& shape) {
+    std::string param = text("7767517\n", layers.size() + 1, " ", layers.size() + 1, "\nInput input 0 1 0\n");
+    for (size_t i = 0; i < layers.size(); i++)
+        param += text(layers[i][0], " layer", i, " 1 1 ", i, " ", i + 1, " ", layers[i][1], "\n");
+    const Workload workload{"ceiling", param, {}, {shape}};
     const std::shared_ptr<const Model> model = workload.load();
     Runner runner(model, workload.make_inputs(*model), target);
     return runner.report(runner.outputs(), kRepeats).at(0).program.steps;
 }
 
-double copy_gigabytes_per_second(Device& device, size_t bytes) {
-    const std::shared_ptr<Buffer> buffer = device.create_buffer(2 * bytes, Memory::Device);
-    const std::unique_ptr<CommandList> commands = device.create_command_list();
-    commands->begin();
-    commands->fill({buffer.get(), 0, 2 * bytes}, 1);
-    commands->barrier();
-    commands->timestamp();
-    for (int i = 0; i < kRepeats; i++) {
-        commands->copy({buffer.get(), 0, bytes}, {buffer.get(), bytes, bytes});
-        commands->barrier();
-    }
-    commands->timestamp();
-    commands->end();
-    commands->submit();
-    commands->wait();
-    return 2.0 * kRepeats * static_cast<double>(bytes) / commands->timestamps().back() / 1e3;
+double best_per_microsecond(const std::vector<StepReport>& steps, double StepReport::* work) {
+    double best = 0;
+    for (const StepReport& step : steps) best = std::max(best, step.*work / step.microseconds);
+    return best;
 }
 
 }  // namespace
 
 Ceilings measure_ceilings(const Target& target) {
-    const std::shared_ptr<Device> device = open_device(target.gpu);
-    const DeviceKind kind = device->info().identity.kind;
-    const int side = kind == DeviceKind::Discrete ? 4096 : kind == DeviceKind::Software ? 128 : 1024;
+    const DeviceKind kind = open_device(target.gpu)->info().identity.kind;
+    const int scale = kind == DeviceKind::Discrete ? 64 : kind == DeviceKind::Software ? 8 : 16;
 
-    const StepReport product = std::ranges::max(
-        profile_layer(target, text("Gemm product 1 1 x y 3=1 5=1 6=1 8=", side, " 9=", side, " 10=-1"), {side, side}),
-        {}, &StepReport::flops);
-    const StepReport idle = std::ranges::min(profile_layer(target, "Pooling idle 1 1 x y 0=1 4=1", {4, 1, 2}), {},
-                                             &StepReport::microseconds);
-    return {product.flops / product.microseconds / 1e6, copy_gigabytes_per_second(*device, size_t{16} * side * side),
-            idle.microseconds};
+    // Enlarging first and shrinking last keeps the bus out of the step between.
+    const auto on_the_device = [&](const char* type, const std::string& parameters, int channels, int side) {
+        return profile_chain(
+            target, {{"Interp", text("0=1 3=", side, " 4=", side)}, {type, parameters}, {"Interp", "0=1 3=2 4=2"}},
+            {channels, 2, 2});
+    };
+    const int width = scale * scale;
+    const auto product = on_the_device("Convolution", text("0=", width, " 1=1 6=", width * width), width, scale);
+    const auto copy = on_the_device("Pooling", "1=1", 64, 16 * scale);
+    const auto idle = profile_chain(target, {{"Pooling", "0=1 4=1"}}, {4, 1, 2});
+    return {best_per_microsecond(product, &StepReport::flops) / 1e6,
+            best_per_microsecond({copy.at(1)}, &StepReport::bytes) / 1e3, idle.at(0).microseconds};
 }
 
 }  // namespace tessera::harness

@@ -23,10 +23,10 @@ void add_depthwise(const op::Convolution& convolution, Lowering& lowering) {
     // Neighbouring outputs share loads, which pays once there are invocations enough to fill the device anyway.
     const Capabilities& device = lowering.device();
     const op::Window& along_x = convolution.windows.back();
-    const bool plentiful = volume(shape) / 4 >= int64_t{2048} * device.compute_units;
+    const int64_t quads_per_unit = volume(shape) / 4 / device.compute_units;
     const bool overlapping =
         !convolution.transposed && along_x.dilation == 1 && along_x.stride < along_x.size && along_x.size <= 9;
-    const int pixels = plentiful && overlapping && !device.software ? 4 : 1;
+    const int pixels = !overlapping || device.software || quads_per_unit < 384 ? 1 : quads_per_unit < 1024 ? 2 : 4;
     Dims grid = output;
     grid.back() = ceil_div(grid.back(), pixels);
 

@@ -26,7 +26,6 @@ public:
         const std::scoped_lock lock(mutex_);
         auto [entry, is_new] = tiles_.try_emplace(problem);
         if (is_new) entry->second = list(problem);
-        if (std::getenv("K_HALO") && !problem.image) round = 0;
         return entry->second.empty() ? std::nullopt : std::optional(entry->second[round % entry->second.size()]);
     }
 
@@ -38,13 +37,7 @@ private:
         std::erase_if(ranked,
                       [&](const Tiling& t) { return t.tile == usual[0].tile || t.cycles > kSpread * usual[0].cycles; });
         if (std::getenv("K_STAGED"))
-            std::erase_if(ranked, [&](const Tiling& t) {
-                return t.tile.direct || t.tile.splits > 1 ||
-                       (problem.m > 1000 ? t.tile.m * t.tile.n < 16384 || t.tile.k > 64
-                                         : t.tile.m != 64 || t.tile.k < 128);
-            });
-        if (std::getenv("K_HALO") && problem.image)
-            std::erase_if(ranked, [&](const Tiling& t) { return !t.tile.halo; });
+            std::erase_if(ranked, [&](const Tiling& t) { return t.tile.direct || t.tile.k > 64; });
         const auto sampled = ranked.begin() + std::min<ptrdiff_t>(count_ / 2, std::ssize(ranked));
         std::shuffle(sampled, ranked.end(), std::minstd_rand(problem.m + problem.n + problem.k));
         std::vector<Tile> tiles{usual[0].tile};

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <future>
 
-#include "gpu/trained_models.h"
+#include "support/trained_models.h"
 
 namespace tessera::test {
 namespace {

@@ -41,7 +41,7 @@ uint columns[CEIL_DIV(TILE_N, kRowsPerLoad)];
 uvec4 pending_w[kAhead][CEIL_DIV(TILE_N, kRowsPerLoad)];
 #else
 // Its loops are long, and run faster without branches, so the last chunk is fetched again.
-#define EXISTS(chunk, later) (later < CHUNKS)
+#define EXISTS(chunk, later) (VARIANT >= 8 ? chunk + later < CHUNKS : later < CHUNKS)
 const uint kAhead = 1;
 #endif
 Row rows[CEIL_DIV(TILE_M, kRowsPerLoad)];
@@ -96,7 +96,7 @@ void multiply_tile() {
     prepare_results();
 
     stage_chunk(0, 0);
-#if VARIANT >= 4
+#if VARIANT % 8 >= 4
     [[dont_unroll]] for (uint first = 0; first < CHUNKS / 2; first++) REPEAT(2, add_chunk(2 * first + i, 0))
 #else
     [[dont_unroll]] for (uint first = 0; first < CHUNKS; first += kAhead) REPEAT(kAhead, add_chunk(first + i, i))
