@@ -50,6 +50,9 @@ TEST_P(Operations, LargeNormsAreCutIntoParts) {
     using Norm = op::Normalize::Kind;
     Cases c(GetParam());
     c.expect("instance norm", c.normalize(c.stored({2, 6, 150, 131}), {Norm::Standard, 0b1100, 1e-5F}));
+    const Value groups = c.reshape(c.stored({1, 18, 130, 131}), {1, 3, 6, 130, 131});
+    c.expect("group norm", c.normalize(groups, {Norm::Standard, 0b11100, 1e-5F}));
+    c.expect("sums of groups", c.reduce(groups, {op::Reduce::Kind::SquareSum, 0b11100}));
     c.expect("far from zero", c.normalize(c.fed({2, 140003}, 9, 11), {Norm::Standard, 0b10, 1e-5F}));
     c.expect("RMS norm", c.normalize(c.fed({1, 140003}, 0, 2), {Norm::RootMeanSquare, 0b10, 1e-5F}));
     c.check();
@@ -60,6 +63,8 @@ TEST_P(Operations, LargeMaps) {
     const int64_t rows = int64_t{88} * test_device()->capabilities().compute_units;
     const Value x = c.stored({1, 20, rows, 44});
     c.expect_stored("transposition", c.map(ElementOp::neg, {c.reshape(x, {1, 1, volume(x.shape)})}));
+    const Value blocks = c.permute(c.reshape(c.stored({1, 64, 3, 5}), {1, 16, 2, 2, 3, 5}), {0, 1, 4, 2, 5, 3});
+    c.expect_stored("pixel shuffle", c.map(ElementOp::neg, {c.reshape(blocks, {1, 16, 6, 10})}));
     c.expect("odd size", c.map(ElementOp::mul, {x, c.fed({1, 20, 1, 1})}));
     c.check();
 }

@@ -44,14 +44,16 @@ Groups find_groups(const Lowering& lowering, const TensorRef& x, unsigned reduce
     const int64_t busy_threads = int64_t{512} * device.compute_units;
     const int64_t per_lane = groups.count() * groups.elements() > 4 * busy_threads ? 8 : 2;
     const int64_t wanted_lanes = power_of_two_from(ceil_div(groups.elements(), per_lane));
-    // Kept columns side by side make longer runs in memory, but leave a group fewer lanes, which parts make up for.
+    // Groups side by side make longer runs in memory, but leave each fewer lanes, which parts make up for.
     constexpr int64_t kLongestRun = 32;
-    const int64_t widest = may_cut && groups.elements() > kLongestRun * max_threads ? 16 : 4;
-    const int narrowest =
-        groups.cols_reduced ? 1 : static_cast<int>(std::min(widest, power_of_two_from(groups.quads())));
+    const bool is_long = may_cut && groups.elements() > kLongestRun * max_threads;
+    const int64_t quads = power_of_two_from(groups.quads());
+    int narrowest = groups.cols_reduced ? 1 : static_cast<int>(std::min<int64_t>(is_long ? 16 : 4, quads));
+    if (groups.cols_reduced && is_long && !order.empty() && !is_reduced(order.back()))
+        narrowest = static_cast<int>(std::min(ceil_div(int64_t{16}, quads), power_of_two_from(groups.rows)));
     groups.lanes = static_cast<int>(std::min<int64_t>(wanted_lanes, max_threads / narrowest));
     groups.threads = std::max({groups.lanes * narrowest, lowering.plain_threads(), device.subgroup_size});
-    groups.inner = groups.cols_reduced ? 1 : groups.threads / groups.lanes;
+    groups.inner = groups.cols_reduced ? narrowest : groups.threads / groups.lanes;
 
     if (may_cut && groups.per_lane() > kLongestRun) {
         groups.parts =
@@ -70,7 +72,8 @@ DispatchBuilder begin_reduction(Lowering& lowering, const TensorRef& x, const Gr
     kernel.constant("COLS_REDUCED", int{groups.cols_reduced});
     kernel.argument("COLS", groups.cols);
     kernel.divisor("QUADS", groups.quads());
-    kernel.divisor("PARTS", groups.parts, groups.parts == 1);
+    kernel.argument("PARTS", groups.parts, groups.parts == 1);
+    if (groups.parts > 1) kernel.divisor("ROWS", groups.rows);
     kernel.argument("ELEMENTS", groups.elements());
     kernel.argument("GROUPS", groups.count());
     kernel.argument("PER_LANE", groups.per_lane());

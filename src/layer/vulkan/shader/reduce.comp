@@ -118,14 +118,14 @@ mat3x4 find_moments() {
 
 #ifdef moments_TRAITS
 vec4 moment(uint group, uint part, uint which) {
-    const uint row = moments_row((group * PARTS_VALUE + part) * 3 + which);
+    const uint row = moments_row((group * PARTS + part) * 3 + which);
     return COLS_REDUCED != 0 ? vec4(moments_load1(row, 0)) : moments_load(row, kept_col, COLS);
 }
 
 // Declares `result` as the sum of `term` over the group's parts.
 #define SUM_PARTS(result, term)                                             \
     vec4 result = vec4(0);                                                  \
-    for (uint part = lane; part < PARTS_VALUE; part += LANES) result += term; \
+    for (uint part = lane; part < PARTS; part += LANES) result += term;     \
     result = combine_lanes(kSum, result)
 #endif
 
@@ -148,8 +148,13 @@ void main() {
 #if !COLS_REDUCED
     kept_col = 4 * TAKE_DIGIT(group, QUADS);
 #endif
-    const uint row = group;
-    first_element = TAKE_DIGIT(group, PARTS) * PER_LANE * LANES + lane;
+    uint own_part = 0;
+#ifdef ROWS_VALUE
+    own_part = group;
+    group = TAKE_DIGIT(own_part, ROWS);
+#endif
+    const uint row = group * PARTS + own_part;
+    first_element = own_part * PER_LANE * LANES + lane;
     base = x_row(group);
     if (HOLDS_ALL != 0) hold(0);
 
