@@ -157,15 +157,19 @@ LayerPtr make_unfold(const LayerDeclaration& layer) {
         Geometry geometry = given.fitted(x.shape);
         x = geometry.take_padding(builder, x, pad_value);
         const Dims size = geometry.outputs(x.shape);
-        // [n, c, taps down, taps across, h, w], with the taps of one axis gathered at a time.
+        // [n, c, taps down, taps across, h, w].
         x = builder.reshape(x, {x.shape[0], x.shape[1], 1, 1, x.shape[2], x.shape[3]});
-        for (const int i : {0, 1}) {
+        const auto gather = [&](const Value& from, int i, const std::function<Value(const Value&)>& finish_tap) {
             const Geometry::Axis& axis = geometry.axes[i];
             std::vector<Value> taps(axis.size);
             for (int tap = 0; tap < axis.size; tap++)
-                taps[tap] = builder.slice(x, 4 + i, int64_t{tap} * axis.dilation, size[i], axis.stride);
-            x = builder.concat(taps, 2 + i);
-        }
+                taps[tap] = finish_tap(builder.slice(from, 4 + i, int64_t{tap} * axis.dilation, size[i], axis.stride));
+            return builder.concat(taps, 2 + i);
+        };
+        const auto across = [&](const Value& from) { return gather(from, 1, std::identity{}); };
+        // A copy for each tap makes one pass; with many taps, a pass for each axis takes far fewer copies.
+        constexpr int64_t kFewTaps = 64;
+        x = geometry.taps() <= kFewTaps ? gather(x, 0, across) : across(gather(x, 0, std::identity{}));
         return builder.reshape(x, {x.shape[0], volume(x.shape, 1, 4), volume(size)});
     });
 }

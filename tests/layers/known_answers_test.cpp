@@ -80,6 +80,13 @@ TEST(RoiPooling, KeepsEdgesThatAreWholeNumbers) {
     EXPECT_THAT(result("ROIPooling 0=3 1=1", {falling, blob({1, 4}, {0, 0, 5, 0})}), ElementsAre(6, 4, 2));
 }
 
+TEST(Unfold, TakesLargeWindowsThatFoldPutsBack) {
+    const Tensor image = counting({1, 2, 9, 18});
+    const Tensor columns = run("Unfold 1=9 3=9", {image})[0];
+    EXPECT_THAT(values(columns.sliced(1, 8, 2)), ElementsAre(8, 17, 18, 27));
+    EXPECT_EQ(relative_error(run("Fold 1=9 3=9 20=18 21=9", {columns})[0], image), 0);
+}
+
 TEST(Crop, TakesItsRegionFromTheDataOfAnInput) {
     std::vector<float> region;
     for (const int number : {1, 2, 0, 2, 1, 0}) region.push_back(std::bit_cast<float>(number));
