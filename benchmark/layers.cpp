@@ -38,12 +38,11 @@ public:
         builder_.set_origin({kTimed});
         for (const Value& output : layer_.expand(builder_, inputs)) {
             bytes_ += static_cast<double>(volume(output.shape)) * kHalfBytes;
-            builder_.set_origin({kTimed});
             if (layer_.finishes_on_host()) {
                 host_arguments_.push_back(results_.size());
                 results_.push_back(output);
             } else {
-                keep(builder_.map(ElementOp::identity, {output}));
+                keep(is_view_of(inputs, output.id) ? copy_of(output) : output);
             }
         }
         program_ = backend.compile(builder_.finish(results_));
@@ -105,6 +104,21 @@ private:
         return stored;
     }
 
+    bool is_view_of(std::span<const Value> inputs, NodeId id) {
+        if (std::ranges::count(inputs, id, &Value::id) > 0) return true;
+        return builder_.node(id).is_view() && is_view_of(inputs, builder_.node(id).inputs[0]);
+    }
+
+    /// The second operand keeps the planner from moving the copy in front of the view.
+    Value copy_of(const Value& x) {
+        builder_.set_origin({"before"});
+        const Dims single = Dims::filled(x.rank(), 1);
+        fed_.push_back(random_tensor(single, 0));
+        const Value operand = builder_.map(ElementOp::identity, {builder_.input(single)});
+        builder_.set_origin({kTimed});
+        return builder_.map(ElementOp::max, {x, operand});
+    }
+
     /// Gives `x` a reader that it cannot be fused with.
     void keep(const Value& x) {
         builder_.set_origin({"around"});
@@ -129,7 +143,7 @@ private:
     std::unique_ptr<Program> program_;
 };
 
-/// Pairs of a small and a large case, for the named types or else for all.
+/// A large copy, and then a small and a large case, for each named type or else for all.
 std::vector<LayerCase> choose_cases(DeviceKind device, std::span<char*> names) {
     const auto small = layer_cases(16, 16);
     // The large size is past the caches of a GPU of that kind.
@@ -140,7 +154,8 @@ std::vector<LayerCase> choose_cases(DeviceKind device, std::span<char*> names) {
     for (const char* name : names)
         require(std::ranges::count(small, name, &LayerCase::type) == 1, "there is no layer type ", in_quotes(name));
 
-    std::vector<LayerCase> cases;
+    const auto copy = std::ranges::find(large, "DeepCopy", &LayerCase::type);
+    std::vector<LayerCase> cases{*copy};
     for (size_t i = 0; i < small.size(); i++) {
         if (names.empty() || std::count(names.begin(), names.end(), small[i].type) > 0)
             cases.insert(cases.end(), {small[i], large[i]});
@@ -156,9 +171,13 @@ Report time_layers(const Target& target, std::span<char*> names) {
         cases.size(), [&](size_t i) { layers[i] = std::make_unique<TimedLayer>(cases[i], *backend); });
     for (size_t i = 0; i < cases.size(); i++) require(failures[i].empty(), cases[i].type, ": ", failures[i]);
 
-    const Ceilings ceilings = measure_ceilings(target);
+    // On some devices a shader copies several times as fast as the copy command does.
+    Ceilings ceilings = measure_ceilings(target);
+    const TimedLayer::Time copy = layers[0]->measure();
+    ceilings.gigabytes_per_second =
+        std::max(ceilings.gigabytes_per_second, copy.bytes / copy.device_microseconds / 1e3);
     Table table{"layers"};
-    for (size_t i = 0; i < cases.size(); i += 2) {
+    for (size_t i = 1; i < cases.size(); i += 2) {
         const TimedLayer::Time small = layers[i]->measure();
         const TimedLayer::Time large = layers[i + 1]->measure();
         const auto per_microsecond = [&](double amount) {
