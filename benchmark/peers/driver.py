@@ -122,9 +122,13 @@ class Driver:
                 workers[i] = Worker(tasks[i], self.arguments, self.scratch / f"worker{i}.log")
                 workers[i].ask(workers[i].job, ready_by)
 
+        def stop_all() -> None:
+            for worker in list(workers.values()):
+                worker.stop()
+
         with contextlib.ExitStack() as cleanup:
             pool = cleanup.enter_context(ThreadPoolExecutor(self.arguments.jobs))
-            cleanup.callback(lambda: [worker.stop() for worker in list(workers.values())])
+            cleanup.callback(stop_all)
             cleanup.callback(pool.shutdown, wait=False, cancel_futures=True)
             list(pool.map(prepare, range(len(tasks))))
             for i, task in enumerate(tasks):
@@ -133,7 +137,7 @@ class Driver:
                 if i in workers and task.times_start:
                     # Caches may be saved as the process ends.
                     workers[i].process.communicate()
-                answers = workers[i].answers if i in workers else {"failure": "out of time"}
+                answers: dict[str, Any] = workers[i].answers if i in workers else {"failure": "out of time"}
                 if task.times_start and "ms" in answers:
                     answers["ms"] = [answers["start_ms"]]
                 self.results.add(task.row, task.peer, answers)

@@ -49,14 +49,17 @@ class Results:
             means = f"{statistics.geometric_mean(least):.2f} ({statistics.geometric_mean(middle):.2f})"
             return means + (f", of {len(least)}" if len(some_rows) > 1 else "")
 
-        table = [["", *(f"{peer}, ms" for peer in peers), *(f"{peer} / {OURS}" for peer in rivals), "errors"]]
+        table = [["", *(f"{peer}, ms" for peer in peers), *(f"{peer} / {OURS}" for peer in rivals), "MiB", "errors"]]
         table.append(["---", *["---:"] * (len(table[0]) - 1)])
         for row in rows:
             found = [sound.get((row, peer)) for peer in peers]
             errors = ", ".join(f"{record['error']:.0e}" if record else "-" for record in found)
-            table.append([_escaped(row), *map(_times, found), *(ratios([row], peer) for peer in rivals), errors])
+            memory = ", ".join(f"{record['device_mib']:.0f}" for record in found if record and "device_mib" in record)
+            table.append(
+                [_escaped(row), *map(_times, found), *(ratios([row], peer) for peer in rivals), memory, errors]
+            )
         if rivals and len(rows) > 1:
-            table.append(["**geometric mean**", *[""] * len(peers), *(ratios(rows, peer) for peer in rivals), ""])
+            table.append(["**geometric mean**", *[""] * len(peers), *(ratios(rows, peer) for peer in rivals), "", ""])
 
         devices = ", ".join(sorted({record["device"] for record in sound.values()}))
         lines = [f"Minimum (median), from host inputs to host outputs, on {devices or 'no device'}.", ""]

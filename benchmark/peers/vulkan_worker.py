@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .device_memory import DeviceMemory
 from .worker import Array, Case, Channel, milliseconds, warm_up
 
 Feeds = dict[str, Any]
@@ -66,6 +67,10 @@ def main() -> None:
     library = importlib.import_module(job["peer"])
     if not 0 <= job["gpu"] < library.get_gpu_count():
         raise RuntimeError(f"there is no GPU {job['gpu']}")
+    # Both libraries keep what a run allocates, so the peak is what they hold after it, less the opened device.
+    library.get_gpu_device(job["gpu"])
+    memory = None if job["times_start"] else DeviceMemory()
+    opened_mib = memory.mebibytes() if memory else 0
     runners = [Runner(library, case, job["gpu"]) for case in cases]
     own_feeds = [runner.feeds() for runner in runners]
     pool = ThreadPoolExecutor(job["threads"]) if job["threads"] > 1 else None
@@ -80,8 +85,9 @@ def main() -> None:
     for stages in job["preparation"]:
         time_round(stages)
     start_ms = (time.perf_counter() - start) * 1e3
-    error = max(runner.error_of([blob]) for runner in runners for blob in runner.case.gains)
-    channel.send(device=library.get_gpu_info(job["gpu"]).device_name(), start_ms=start_ms)
+    device_mib = memory.mebibytes() - opened_mib if memory else 0
+    error = max(runner.error_of(list(runner.case.gains)) for runner in runners)
+    channel.send(device=library.get_gpu_info(job["gpu"]).device_name(), start_ms=start_ms, device_mib=device_mib)
 
     channel.receive()
     warm_up(partial(time_round, job["preparation"][-1]))
