@@ -15,30 +15,29 @@ MatmulProblem without_input_sizes(MatmulProblem problem) {
 
 }  // namespace
 
-void FamiliarTiles::add(const MatmulProblem& problem, const Tile& tile) {
-    const std::scoped_lock lock(mutex_);
-    std::vector<Tile>& familiar = tiles_[without_input_sizes(problem)];
-    if (std::ranges::find(familiar, tile) == familiar.end()) familiar.push_back(tile);
-}
-
 std::optional<Tile> FamiliarTiles::instead_of(const Tiling& best, const MatmulProblem& problem,
                                               const Capabilities& device) {
+    if (best.tile.threads == 0 || best.remainder) return std::nullopt;
     const std::scoped_lock lock(mutex_);
-    const auto familiar = tiles_.find(without_input_sizes(problem));
-    if (familiar == tiles_.end() || best.tile.threads == 0) return std::nullopt;
-
-    constexpr double kSpareShare = 1.06, kSpareCycles = 3000;
-    double lowest = kSpareShare * best.cycles + kSpareCycles;
-    std::optional<Tile> chosen;
-    for (const Tile& tile : familiar->second) {
-        if (tile == best.tile) return std::nullopt;
-        if (tile.loop != best.tile.loop || !tile.can_serve(problem, device)) continue;
-        if (const double cycles = estimate_cycles(tile, problem, device); cycles < lowest) {
-            lowest = cycles;
-            chosen = tile;
+    std::vector<Tile>& familiar = tiles_[without_input_sizes(problem)];
+    if (in_first_plan_) first_problems_.insert(problem);
+    if (!first_problems_.contains(problem)) {
+        // The first that will do, since the list grows.
+        constexpr double kSpareShare = 1.06, kSpareCycles = 2500;
+        for (const Tile& tile : familiar) {
+            if (tile.loop == best.tile.loop && tile.can_serve(problem, device) &&
+                estimate_cycles(tile, problem, device) < kSpareShare * best.cycles + kSpareCycles) {
+                return tile;
+            }
         }
     }
-    return chosen;
+    if (std::ranges::find(familiar, best.tile) == familiar.end()) familiar.push_back(best.tile);
+    return std::nullopt;
+}
+
+void FamiliarTiles::end_first_plan() {
+    const std::scoped_lock lock(mutex_);
+    in_first_plan_ = false;
 }
 
 }  // namespace tessera

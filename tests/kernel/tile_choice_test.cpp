@@ -89,14 +89,22 @@ TEST_P(TileChoice, TakesTheVectorLoopForAFewRows) {
 
 TEST_P(TileChoice, NewSizesSettleOnAFewFamiliarTiles) {
     FamiliarTiles familiar;
-    std::vector<Tile> used;
+    const auto tile_for = [&](int64_t rows) {
+        const MatmulProblem problem = product(rows, 240, 240);
+        const Tiling best = chooser.choose(problem);
+        return familiar.instead_of(best, problem, device).value_or(best.tile);
+    };
+    std::map<int64_t, Tile> answers{{960, tile_for(960)}, {480, tile_for(480)}};
+    EXPECT_EQ(answers[480], chooser.choose(product(480, 240, 240)).tile);
+    familiar.end_first_plan();
+
+    std::set<std::string> used;
     std::minstd_rand random(2);
     for (int i = 0; i < 500; i++) {
-        const MatmulProblem problem = product(96 + random() % 3000, 240, 240);
-        const Tiling best = chooser.choose(problem);
-        const Tile tile = familiar.instead_of(best, problem, device).value_or(best.tile);
-        familiar.add(problem, tile);
-        if (std::ranges::find(used, tile) == used.end()) used.push_back(tile);
+        const auto rows = static_cast<int64_t>(96 * (1 + random() % 32));
+        const Tile tile = tile_for(rows);
+        EXPECT_EQ(answers.try_emplace(rows, tile).first->second, tile);
+        used.insert(text(tile));
     }
     EXPECT_LE(used.size(), 4U);
 }

@@ -85,9 +85,7 @@ std::shared_ptr<const PlannedGraph> VulkanBackend::plan(const Graph& graph,
         prepare_for_vulkan(prepared, options);
         Plan plan = make_plan(prepared, capabilities, kVulkanKernels, options);
         if (!passes_self_check(plan, *tiles)) continue;
-        for (const Step& step : plan.steps) {
-            if (step.problem) familiar_.add(*step.problem, step.tile);
-        }
+        familiar_.end_first_plan();
         Executable executable(std::move(plan), *device_, weights_, !options.probe_range);
         const WideLayers wide = layers_with_wide_weights(executable);
         if (wide.empty())
