@@ -23,7 +23,7 @@ std::optional<Tile> FamiliarTiles::instead_of(const Tiling& best, const MatmulPr
     if (in_first_plan_) first_problems_.insert(problem);
     if (!first_problems_.contains(problem)) {
         // The first that will do, since the list grows.
-        constexpr double kSpareShare = 1.06, kSpareCycles = 2500;
+        constexpr double kSpareShare = 1.06, kSpareCycles = 3000;
         for (const Tile& tile : familiar) {
             if (tile.loop == best.tile.loop && tile.can_serve(problem, device) &&
                 estimate_cycles(tile, problem, device) < kSpareShare * best.cycles + kSpareCycles) {
