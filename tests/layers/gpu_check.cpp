@@ -85,7 +85,7 @@ GpuWay gpu_way(int index, unsigned seed) {
     return kWays[index % 3][Dice(seed).one_in(3) ? 1 : 0];
 }
 
-void expect_gpu_agrees(Trial trial, GpuWay way, double fp16_tolerance) {
+void expect_gpu_agrees(const Trial& trial, GpuWay way, double fp16_tolerance) {
     SCOPED_TRACE(way.name + (", " + trial.describe()));
     way.in_halves &= !trial.is_list;
     way.is_surrounded &= !trial.has_integers;

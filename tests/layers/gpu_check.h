@@ -18,7 +18,7 @@ struct GpuWay {
 GpuWay gpu_way(int index, unsigned seed);
 
 /// Fails the running test unless the GPU agrees with the CPU, both as users run it and in poisoned memory with guard
-/// bytes. In fp32 the tolerance is 1e-4.
-void expect_gpu_agrees(Trial trial, GpuWay way, double fp16_tolerance);
+/// bytes. In fp32 the tolerance is 1e-4. It may round the trial's inputs to fp16.
+void expect_gpu_agrees(const Trial& trial, GpuWay way, double fp16_tolerance);
 
 }  // namespace tessera::test

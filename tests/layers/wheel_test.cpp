@@ -65,7 +65,8 @@ protected:
 
 private:
     int run_oracle(const std::string& argument) const {
-        return std::system(text("python \"", script_.string(), "\" ", argument).c_str());  // NOLINT(cert-env33-c)
+        // NOLINTNEXTLINE(bugprone-command-processor)
+        return std::system(text("python \"", script_.string(), "\" ", argument).c_str());
     }
 
     static std::vector<Tensor> export_and_run(const Trial& trial, const fs::path& folder) {
