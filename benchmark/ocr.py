@@ -11,7 +11,7 @@ from peers.driver import ONE_RUN, Round, Task, driving, make_parser
 
 LINES_ON_A_PAGE = 20
 PAGES = 15
-DETECT, RECOGNISE = 0, 1
+RECOGNISE, DETECT = 0, 1
 
 
 def main() -> None:
@@ -35,23 +35,27 @@ def main() -> None:
     ]
 
     with driving(arguments) as driver:
-        cases = [
-            *driver.export([f"param={arguments.detector}", "shape=960,736,3"]).values(),
-            *driver.export([f"param={arguments.recogniser}", "shape=320,48,3"]).values(),
-        ]
-        if len(cases) != 2:
+        detector = list(driver.export([f"param={arguments.detector}", "shape=960,736,3"]).values())
+        recogniser = list(driver.export([f"param={arguments.recogniser}", "shape=320,48,3"]).values())
+        if not (detector and recogniser):
             parser.exit(1)
         page = f"page of {LINES_ON_A_PAGE} lines"
         rows = [
-            ("detection, 960 x 736", [ONE_RUN] * loops, [ONE_RUN], 1),
-            ("line of a new width", lines[20 : 20 + loops], lines[:20], 1),
-            (page, page_rounds[3:], page_rounds[:3], 1),
-            (f"{page}, {arguments.threads} threads", page_rounds[3:], page_rounds[:3], arguments.threads),
+            ("detection, 960 x 736", detector, [ONE_RUN] * loops, [ONE_RUN], 1),
+            ("line of a new width", recogniser, lines[20 : 20 + loops], lines[:20], 1),
+            (page, recogniser + detector, page_rounds[3:], page_rounds[:3], 1),
+            (
+                f"{page}, {arguments.threads} threads",
+                recogniser + detector,
+                page_rounds[3:],
+                page_rounds[:3],
+                arguments.threads,
+            ),
         ]
         driver.run(
             [
                 Task(row, peer, cases, rounds, first, threads)
-                for row, rounds, first, threads in rows
+                for row, cases, rounds, first, threads in rows
                 for peer in arguments.peers
             ]
         )
