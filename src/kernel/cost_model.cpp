@@ -28,6 +28,7 @@ constexpr Rates kPlainRates{0.14, 0.0109, 0.0152, 0.4, 0.09, 390, 490, 160, 0.8}
 constexpr Rates kVectorRates{0.02, 0.02, 0, 0.4, 0.09, 600, 0, 160, 0.8};
 
 constexpr double kScalarLoadCycles = 1.3;
+constexpr double kHaloStartCycles = 700;
 constexpr double kTapCycles = 0.05;
 constexpr double kSplitCycles = 2900;
 constexpr double kSplitQuadCycles = 80;
@@ -77,7 +78,8 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
                          : fragments && !tile.direct ? 1
                                                      : std::min(tile.prefetch, 2);
     const double barriers = tile.direct ? 0 : chunks * (3 - tile.stages);
-    const double alone = std::ceil(chunks / ahead) * rates.trip + barriers * rates.barrier + quads * rates.quad +
+    const double alone = (tile.halo ? kHaloStartCycles : 0) + std::ceil(chunks / ahead) * rates.trip +
+                         barriers * rates.barrier + quads * rates.quad +
                          (work + leaving) * rates.alone * 128 / tile.threads;
 
     const double in_flight = fragments && !tile.direct
@@ -101,7 +103,11 @@ double estimate_window_cycles(const MatmulProblem& problem, const Capabilities& 
     const WindowStage& stage = problem.then.value();
     const auto inputs = static_cast<double>(problem.m * problem.n * problem.batch);
     const double outputs = inputs * outputs_per_input(stage);
-    return estimate_copy_cycles(2 * inputs + outputs * (2 + 0.5 * static_cast<double>(stage.taps())), device);
+    // An invocation waits for its taps a few at a time.
+    constexpr double kTapWaitCycles = 280;
+    const auto taps = static_cast<double>(stage.taps());
+    const double waiting = stage.weighted ? taps * kTapWaitCycles : 0;
+    return waiting + estimate_copy_cycles(2 * inputs + outputs * (2 + 0.5 * taps), device);
 }
 
 }  // namespace tessera

@@ -76,7 +76,6 @@ void append(std::string& out, const Tile& tile) {
     if (tile.stages > 1) out += text(" stages ", tile.stages);
     if (tile.bands > 1) out += text(" bands ", tile.bands);
     if (tile.prefetch > 1) out += text(" prefetch ", tile.prefetch);
-    if (tile.variant) out += text(" variant ", tile.variant);
     if (tile.splits > 1) out += text(" splits ", tile.splits);
 }
 

@@ -58,7 +58,6 @@ struct Tile {
     bool direct = false;  ///< operands are not staged in shared memory
     bool halo = false;    ///< x is staged as a patch of an image, once for all taps
     int matrix_m = 0, matrix_n = 0, matrix_k = 0;
-    int variant = 0;
 
     /// The units of 16 bytes in one row of a chunk.
     int row_units() const { return k / (uses_matrix_units(loop) ? 8 : 4); }

@@ -169,7 +169,6 @@ private:
             {"STAGES", tile.stages},
             {"PREFETCH", tile.prefetch},
             {"BANDS", tile.bands},
-            {"VARIANT", tile.variant},
             {"ROW_PADDING", tile.row_padding()},
             {"DIRECT_LOADS", tile.direct},
             {"WHOLE_CHUNKS", product_.weights_fixed && problem_.k % (int64_t{tile.k} * tile.splits) == 0},

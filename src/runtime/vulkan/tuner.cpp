@@ -36,8 +36,6 @@ private:
         std::vector<Tiling> ranked = thorough_.ranked(problem);
         std::erase_if(ranked,
                       [&](const Tiling& t) { return t.tile == usual[0].tile || t.cycles > kSpread * usual[0].cycles; });
-        if (std::getenv("K_STAGED"))
-            std::erase_if(ranked, [&](const Tiling& t) { return t.tile.direct || t.tile.k > 64; });
         const auto sampled = ranked.begin() + std::min<ptrdiff_t>(count_ / 2, std::ssize(ranked));
         std::shuffle(sampled, ranked.end(), std::minstd_rand(problem.m + problem.n + problem.k));
         std::vector<Tile> tiles{usual[0].tile};

@@ -26,7 +26,11 @@ void add_step(uint stage, uint step) {
 #include "matmul/delivery.glsl"
 
 // The `fragments` loop fetches its own weights, and PREFETCH is about those.
-#define STAGES_W !LOOP_FRAGMENTS
+#if LOOP_FRAGMENTS
+#define STAGES_W 0
+#else
+#define STAGES_W 1
+#endif
 
 const uint kRowsPerLoad = THREADS / kUnits;
 #define SLOT(i) (THREAD / kUnits + i * kRowsPerLoad)
@@ -41,7 +45,7 @@ uint columns[CEIL_DIV(TILE_N, kRowsPerLoad)];
 uvec4 pending_w[kAhead][CEIL_DIV(TILE_N, kRowsPerLoad)];
 #else
 // Its loops are long, and run faster without branches, so the last chunk is fetched again.
-#define EXISTS(chunk, later) (VARIANT >= 8 ? chunk + later < CHUNKS : later < CHUNKS)
+#define EXISTS(chunk, later) (later < CHUNKS)
 const uint kAhead = 1;
 #endif
 Row rows[CEIL_DIV(TILE_M, kRowsPerLoad)];
@@ -75,8 +79,9 @@ void add_steps(uint chunk, uint first, uint count) {
 
 void add_chunk(uint chunk, uint place) {
     if (CHUNKS % kAhead != 0 && chunk >= CHUNKS) return;
-    // With two stages, the next chunk is staged in the shadow of this one's products.
-    const uint kStepsBefore = STAGES == 1 || VARIANT % 4 == 2 ? kSteps : VARIANT % 4 == 1 ? 0 : CEIL_DIV(kSteps, 2);
+    // With two stages, the next chunk is staged in the shadow of this one's products. Between two long steps of
+    // `fragments` that would cost a fifth of the speed.
+    const uint kStepsBefore = STAGES == 1 ? kSteps : STAGES_W == 0 && kSteps <= 2 ? 0 : CEIL_DIV(kSteps, 2);
     barrier();
     add_steps(chunk, 0, kStepsBefore);
     if (EXISTS(chunk, 1)) {
@@ -96,10 +101,6 @@ void multiply_tile() {
     prepare_results();
 
     stage_chunk(0, 0);
-#if VARIANT % 8 >= 4
-    [[dont_unroll]] for (uint first = 0; first < CHUNKS / 2; first++) REPEAT(2, add_chunk(2 * first + i, 0))
-#else
     [[dont_unroll]] for (uint first = 0; first < CHUNKS; first += kAhead) REPEAT(kAhead, add_chunk(first + i, i))
-#endif
     deliver_results();
 }
