@@ -2,7 +2,6 @@
 
 #include <map>
 #include <mutex>
-#include <set>
 
 #include "kernel/tile_choice.h"
 
@@ -12,17 +11,26 @@ namespace tessera {
 /// a new tile is a new shader, and compiling one takes as long as a thousand runs. Thread-safe.
 class FamiliarTiles {
 public:
-    /// The tile to use in place of `best`, if any. A problem always gets the same answer, so that its sums are always
-    /// added in the same order.
-    std::optional<Tile> instead_of(const Tiling& best, const MatmulProblem& problem, const Capabilities& device);
+    /// A problem always gets the same answer, so that its sums are always added in the same order. Every call must
+    /// have the same `chooser`.
+    Tiling choose(const MatmulProblem& problem, const TileChooser& chooser);
     /// Until this is called every problem gets its best tile, since most models only ever see one input size.
     void end_first_plan();
 
 private:
+    /// Of problems that differ only in what the input fixes.
+    struct History {
+        std::vector<Tile> tiles;  ///< the oldest first
+        /// Answers by M. Between two equal ones, no search is needed.
+        std::map<int64_t, Tile> answers;
+
+        const Tile* known_answer(int64_t m) const;
+        void remember(int64_t m, const Tile& tile);
+    };
+
     std::mutex mutex_;
     bool in_first_plan_ = true;
-    std::set<MatmulProblem> first_problems_;
-    std::map<MatmulProblem, std::vector<Tile>> tiles_;
+    std::map<MatmulProblem, History> histories_;
 };
 
 }  // namespace tessera

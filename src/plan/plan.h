@@ -97,8 +97,8 @@ struct WideLayers {
 };
 
 struct PlanOptions {
-    /// Gets what `tiles` chose, and may return a tile to use in its place.
-    using TileOverride = std::function<std::optional<Tile>(const MatmulProblem&, const Tiling&)>;
+    /// Replaces `tiles->choose`.
+    using TileOverride = std::function<Tiling(const MatmulProblem&)>;
 
     const TileChooser* tiles = nullptr;
     TileOverride tile_override;

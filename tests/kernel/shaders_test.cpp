@@ -33,7 +33,7 @@ TEST(MatmulShaders, CompileAndValidateForEveryTileOfKnownDevices) {
                 Tile tile = tiles[i];
                 tile.splits = uses_addresses(device) && i % 2 == 1 ? 2 : 1;
                 const Plan plan = make_plan(tile.halo ? windowed : dense, device, kVulkanKernels,
-                                            {&chooser, [&](const MatmulProblem&, const Tiling&) { return tile; }});
+                                            {&chooser, [&](const MatmulProblem&) { return Tiling{tile}; }});
                 const auto step =
                     std::ranges::find(plan.steps, "matmul.comp", [](const Step& s) { return s.dispatch.file; });
                 preambles.emplace(step->dispatch.preamble,

@@ -89,11 +89,7 @@ TEST_P(TileChoice, TakesTheVectorLoopForAFewRows) {
 
 TEST_P(TileChoice, NewSizesSettleOnAFewFamiliarTiles) {
     FamiliarTiles familiar;
-    const auto tile_for = [&](int64_t rows) {
-        const MatmulProblem problem = product(rows, 240, 240);
-        const Tiling best = chooser.choose(problem);
-        return familiar.instead_of(best, problem, device).value_or(best.tile);
-    };
+    const auto tile_for = [&](int64_t rows) { return familiar.choose(product(rows, 240, 240), chooser).tile; };
     std::map<int64_t, Tile> answers{{960, tile_for(960)}, {480, tile_for(480)}};
     EXPECT_EQ(answers[480], chooser.choose(product(480, 240, 240)).tile);
     familiar.end_first_plan();

@@ -99,7 +99,7 @@ TEST(Tiles, SplitAndBufferK) {
         tile.parts_n = loop == Loop::Khr ? 1 : 4;
         tile.threads = loop == Loop::Khr ? 2 * device.subgroup_size : 32;
         Way way = default_way();
-        way.settings.plan.tile_override = [&](const MatmulProblem&, const Tiling&) { return tile; };
+        way.settings.plan.tile_override = [&](const MatmulProblem&) { return Tiling{tile}; };
         Cases c(way);
         c.expect("3x3", c.convolve(c.stored({1, 50, 7, 6}), 21, 3));
         c.check();
@@ -115,10 +115,10 @@ TEST(Tiles, EveryKindOfFragments) {
     for (Tile tile : tiles_for(Loop::Fragments, device, false)) {
         SCOPED_TRACE(text(tile));
         way.settings.plan.forced_joins = true;
-        way.settings.plan.tile_override = [&](const MatmulProblem& problem, const Tiling&) {
+        way.settings.plan.tile_override = [&](const MatmulProblem& problem) {
             Tile fitted = tile;
             fitted.splits = problem.batch;
-            return fitted.can_serve(problem, device) ? fitted : Tile{};
+            return Tiling{fitted.can_serve(problem, device) ? fitted : Tile{}};
         };
         Cases c(way);
         c.expect("grouped and split", c.convolve(c.stored({2, 320, 9, 13}), 70, 3, 1, 2));

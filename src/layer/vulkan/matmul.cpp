@@ -77,10 +77,7 @@ public:
 private:
     Tiling choose(const MatmulProblem& problem) const {
         const PlanOptions& options = lowering_.options();
-        Tiling tiling = options.tiles->choose(problem);
-        if (const auto tile = options.tile_override ? options.tile_override(problem, tiling) : std::nullopt)
-            tiling = {*tile, {}, tiling.cycles};
-        return tiling;
+        return options.tile_override ? options.tile_override(problem) : options.tiles->choose(problem);
     }
 
     /// Also does the work of the window that reads the result, if that is estimated to be faster than a step of its

@@ -36,23 +36,23 @@ VulkanBackend::VulkanBackend(std::shared_ptr<Device> device, VulkanSettings sett
       weights_(*device_),
       contexts_(*device_) {
     if (!settings_.loop) settings_.loop = loop_from_environment();
-    tiles_ = std::make_shared<TileChooser>(device_->capabilities(), settings_.loop);
+    tiles_ = std::make_shared<Tiles>(device_->capabilities(), settings_.loop);
 }
 
 Capabilities VulkanBackend::capabilities() {
     const std::scoped_lock lock(mutex_);
-    return tiles_->device();
+    return tiles_->chooser.device();
 }
 
-bool VulkanBackend::passes_self_check(const Plan& plan, const TileChooser& tiles) {
+bool VulkanBackend::passes_self_check(const Plan& plan, const Tiles& tiles) {
     const PathSet unchecked = paths_of(plan) & ~passed_;
     if (unchecked == 0) return true;
-    Capabilities capabilities = tiles.device();
+    Capabilities capabilities = tiles.chooser.device();
     if (check_paths(*device_, unchecked, capabilities)) {
         passed_ |= unchecked;
         return true;
     }
-    auto lesser = std::make_shared<TileChooser>(capabilities, settings_.loop);
+    auto lesser = std::make_shared<Tiles>(capabilities, settings_.loop);
     const std::scoped_lock lock(mutex_);
     if (tiles_.get() == &tiles) tiles_ = std::move(lesser);
     return false;
@@ -66,17 +66,18 @@ std::shared_ptr<const PlannedGraph> VulkanBackend::plan(const Graph& graph,
     while (true) {
         PlanOptions options = settings_.plan;
         std::unique_lock lock(mutex_);
-        const std::shared_ptr<const TileChooser> tiles = tiles_;
+        const std::shared_ptr<Tiles> tiles = tiles_;
         options.wide = wide_;
         const int revision = revision_;
         lock.unlock();
-        const Capabilities& capabilities = tiles->device();
-        options.tiles = tiles.get();
+        const Capabilities& capabilities = tiles->chooser.device();
+        options.tiles = &tiles->chooser;
         if (!options.tile_override) {
-            options.tile_override = [&](const MatmulProblem& problem, const Tiling& best) {
+            options.tile_override = [&](const MatmulProblem& problem) {
                 const std::optional<Tile> tuned = settings_.loop ? std::nullopt : tuned_.find(problem);
-                return tuned && can_run(tuned->loop, capabilities) ? tuned
-                                                                   : familiar_.instead_of(best, problem, capabilities);
+                if (!tuned || !can_run(tuned->loop, capabilities))
+                    return tiles->familiar.choose(problem, tiles->chooser);
+                return Tiling{*tuned, {}, tiles->chooser.choose(problem).cycles};
             };
         }
         if (adjust) adjust(options);
@@ -85,7 +86,7 @@ std::shared_ptr<const PlannedGraph> VulkanBackend::plan(const Graph& graph,
         prepare_for_vulkan(prepared, options);
         Plan plan = make_plan(prepared, capabilities, kVulkanKernels, options);
         if (!passes_self_check(plan, *tiles)) continue;
-        familiar_.end_first_plan();
+        tiles->familiar.end_first_plan();
         Executable executable(std::move(plan), *device_, weights_, !options.probe_range);
         const WideLayers wide = layers_with_wide_weights(executable);
         if (wide.empty())

@@ -49,17 +49,23 @@ public:
     ContextPool& contexts() { return contexts_; }
 
 private:
-    bool passes_self_check(const Plan& plan, const TileChooser& tiles);
+    struct Tiles {
+        Tiles(const Capabilities& device, std::optional<Loop> forced) : chooser(device, forced) {}
+
+        const TileChooser chooser;
+        FamiliarTiles familiar;
+    };
+
+    bool passes_self_check(const Plan& plan, const Tiles& tiles);
 
     std::shared_ptr<Device> device_;
     VulkanSettings settings_;
     TunedTiles tuned_;
-    FamiliarTiles familiar_;
     WeightStore weights_;
     ContextPool contexts_;
     std::mutex mutex_;
     /// For the device less the paths that failed their self-check.
-    std::shared_ptr<const TileChooser> tiles_;
+    std::shared_ptr<Tiles> tiles_;
     WideLayers wide_;
     std::atomic<PathSet> passed_ = 0;
     std::atomic<int> revision_ = 0;

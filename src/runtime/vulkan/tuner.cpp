@@ -22,11 +22,13 @@ public:
     Candidates(const Capabilities& device, std::optional<Loop> loop, int count)
         : usual_(device, loop), thorough_(device, loop, true), count_(count) {}
 
-    std::optional<Tile> at(const MatmulProblem& problem, size_t round) {
+    /// With the default's estimate, so that every round joins the same nodes.
+    Tiling at(const MatmulProblem& problem, size_t round) {
         const std::scoped_lock lock(mutex_);
         auto [entry, is_new] = tiles_.try_emplace(problem);
         if (is_new) entry->second = list(problem);
-        return entry->second.empty() ? std::nullopt : std::optional(entry->second[round % entry->second.size()]);
+        const std::vector<Tile>& tiles = entry->second;
+        return {tiles.empty() ? Tile{} : tiles[round % tiles.size()], {}, usual_.choose(problem).cycles};
     }
 
 private:
@@ -110,9 +112,7 @@ std::vector<TileTime> time_tiles(VulkanBackend& backend, const Graph& graph, std
     std::atomic<int> done = 0;
     run_in_parallel(plans.size(), [&](size_t round) {
         plans[round] = backend.plan(graph, [&](PlanOptions& options) {
-            options.tile_override = [&](const MatmulProblem& problem, const Tiling& /*best*/) {
-                return candidates.at(problem, round);
-            };
+            options.tile_override = [&](const MatmulProblem& problem) { return candidates.at(problem, round); };
         });
         if (tuning.progress) tuning.progress(++done);
     });
