@@ -66,7 +66,7 @@ bool SmallRun::succeeded(int status) {
     const std::string_view message = ncnn::get_last_error();
     for (const std::string_view sign : {"vector::", "basic_string", "std::", "cannot create", "bad "}) {
         if (status != 0 && message.starts_with(sign)) {
-            fprintf(stderr, "not a proper refusal: %s\n", message.data());
+            fprintf(stderr, "not a proper refusal: %s\n", ncnn::get_last_error());
             abort();
         }
     }

@@ -48,7 +48,7 @@ inline ncnn::Allocator* allocator_of(ncnn_allocator_t from) {
 }
 
 template <class T>
-T item_or(const std::vector<T>& items, int position, std::type_identity_t<T> fallback) {
+T item_or(const std::vector<T>& items, int position, const std::type_identity_t<T>& fallback) {
     return position >= 0 && position < std::ssize(items) ? items[position] : fallback;
 }
 

@@ -13,8 +13,8 @@ int main(void) {
         ncnn_net_load_model_memory(net, (const unsigned char*)weights) == 0)
         return 1;
 
-    ncnn_mat_t input = ncnn_mat_create_external_1d(2, values, NULL);
-    ncnn_mat_t output = NULL;
+    ncnn_mat_t input = ncnn_mat_create_external_1d(2, values, NULL); /* NOLINT(modernize-use-nullptr): C99 */
+    ncnn_mat_t output;
     ncnn_extractor_t extractor = ncnn_extractor_create(net);
     if (ncnn_extractor_input(extractor, "x", input) != 0 || ncnn_extractor_extract(extractor, "y", &output) != 0)
         return 1;
