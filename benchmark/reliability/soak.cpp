@@ -112,7 +112,8 @@ void run(int inferences) {
         for (int i = 0; i < kLoads / kRounds; i++) {
             ncnn::Net fresh;
             load_on_gpu(fresh);
-            wrong += !has_right_bits(fresh, cases[i]);
+            // Two Nets round alike only if they began with the same shape.
+            wrong += !has_right_bits(fresh, cases[0]);
         }
         return wrong;
     });

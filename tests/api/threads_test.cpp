@@ -22,18 +22,23 @@ INSTANTIATE_ON_BOTH_DEVICES(Threads);
 
 TEST_P(Threads, OneNetGivesTheSerialResultsBitForBit) {
     net->opt.use_fp16_storage = true;
+    load(kLayers);
+    // More shapes than a Net keeps plans for, so that plans are dropped while others run. The count is prime.
+    constexpr int kShapes = 149;
     std::vector<ncnn::Mat> inputs;
-    std::vector<Floats> expected;
-    load(kLayers);
-    // More shapes than a Net keeps plans for, so that plans are dropped while others run.
-    for (int w = 4; w < 153; w++) expected.push_back(run(inputs.emplace_back(random_mat(w, 2, 4, w))));
-    load(kLayers);
+    for (int i = 0; i < kShapes; i++) inputs.push_back(random_mat(4 + i, 2, 4, i));
+
+    std::vector results(kThreads, std::vector<Floats>(kShapes));
     in_threads([&](int thread) {
-        for (size_t i = 0; i < inputs.size(); i++) {
-            const size_t which = (i * (2 * thread + 1) + thread) % inputs.size();
-            EXPECT_EQ(run(inputs[which]), expected[which]);
+        for (int i = 0; i < kShapes; i++) {
+            const int which = (i * (thread + 1) + thread) % kShapes;
+            results[thread][which] = run(inputs[which]);
         }
     });
+    for (int i = 0; i < kShapes; i++) {
+        const Floats serial = run(inputs[i]);
+        for (const std::vector<Floats>& of_thread : results) EXPECT_EQ(of_thread[i], serial) << "shape " << i;
+    }
 }
 
 TEST_P(Threads, NetsLoadRunAndGoAtTheSameTime) {
