@@ -178,7 +178,12 @@ void Filters::load(WeightReader& weights) {
 }
 
 Value Filters::before(Builder& builder, const Value& x) const {
-    return description_.int8_scales > 0 && !x.is_int8 ? quantize(builder, x, input_scale_) : x;
+    if (description_.int8_scales == 0) return x;
+    // Winograd's sums of integers are not exact.
+    Origin origin = builder.origin();
+    origin.features.winograd = false;
+    builder.set_origin(origin);
+    return x.is_int8 ? x : quantize(builder, x, input_scale_);
 }
 
 Value Filters::after(Builder& builder, Value sums, int axis, const FusedActivation& activation) const {

@@ -35,6 +35,7 @@ public:
         }
         add_inputs();
         for (NodeId id = 0; id < graph_.size(); id++) survey(id);
+        keep_precise_before_quantisation();
         add_outputs();
         // From the end, so that a Concat has its own place before its pieces are given theirs.
         for (NodeId id = graph_.size() - 1; id >= 0; id--) settle(id);
@@ -155,6 +156,22 @@ private:
         if (node.is<op::Reshape>() && !facts.natural.is_plain() && facts.read_by_kernel) {
             facts.natural = own_layout(node, facts.natural.axis_order(node.shape.size()));
             facts.needs_place = true;
+        }
+    }
+
+    /// Rounding to fp16 on the way to int8 would move some values by a whole step, and later layers multiply those.
+    /// So all that lies between a product and a quantisation stays in fp32.
+    void keep_precise_before_quantisation() {
+        const auto rounds = [](const Epilogue::Step& step) { return step.op == ElementOp::round_away; };
+        std::vector<bool> is_quantised_later(graph_.nodes.size());
+        for (NodeId id = graph_.size() - 1; id >= 0; id--) {
+            const Node& node = graph_[id];
+            const std::vector<Epilogue::Step>& steps = node.epilogue.steps;
+            if (!is_quantised_later[id] && std::ranges::none_of(steps, rounds)) continue;
+            facts_[id].precise |= is_quantised_later[id] && (steps.empty() || !rounds(steps.back()));
+            for (const NodeId side : node.epilogue.sides) is_quantised_later[side] = true;
+            if (node.is<op::Convolution>() || node.is<op::MatMul>() || node.is<op::Attention>()) continue;
+            for (const NodeId input : node.inputs) is_quantised_later[input] = true;
         }
     }
 

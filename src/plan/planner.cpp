@@ -98,7 +98,9 @@ private:
             available &= is_planned_[read] || read == linked || graph_[read].is<op::Constant>();
             reads.push_back(is_planned_[read] ? sources_[read] : shape_only(read));
         });
-        if (!available || node.origin.features != producer.node().origin.features) return nullptr;
+        Features features = node.origin.features;
+        features.winograd = producer.node().origin.features.winograd;
+        if (!available || features != producer.node().origin.features) return nullptr;
         Lowering& reader = readers_.emplace_back(context_, node, id, std::move(reads),
                                                  tensor_at(places_[id], node.shape), &producer, link);
         return reader.joined_reads() <= max_reads(device_) && reader.joined_sides() <= kMaxSides ? &reader : nullptr;

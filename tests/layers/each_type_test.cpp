@@ -69,6 +69,14 @@ TEST(GridSample, IsBicubicOnTheGpuToo) {
     expect_gpu_agrees(trial, {"fp32"}, 0);
 }
 
+TEST(Int8, RoundsOnTheGpuExactlyAsOnTheCpu) {
+    for (int i = 0; i < rounds(); i++) {
+        Trial trial = int8_network(trial_seed("int8", i), 64);
+        trial.quantises = false;
+        expect_gpu_agrees(trial, {"fp16", true}, 1e-6);
+    }
+}
+
 TEST(Graphs, RunOnTheGpuAsOnTheCpu) {
     for (int i = 0; i < 9 * rounds(); i++) {
         const unsigned seed = trial_seed("graph", i);

@@ -37,9 +37,7 @@ public:
     Trial trial;
 };
 
-/// As ncnn2int8 writes it: convolutions hand int8 blobs to each other, also through a Split.
-Trial int8_chain(Script s) {
-    const int64_t channels = 8L * s.between(1, 3);
+Trial int8_chain(Script s, int64_t channels) {
     const auto convolution = [&](int64_t inputs, int size, int int8) {
         return text("0=", channels, " 1=", size, " 4=", size / 2, " 5=1 6=", channels * inputs * size * size,
                     " 8=", int8, " 9=1");
@@ -51,7 +49,12 @@ Trial int8_chain(Script s) {
     s.layer("Split", "c", "c0 c1");
     s.layer("Convolution", "c0", "narrow", convolution(channels, 1, 2));
     s.layer("Convolution", "c1", "wide", convolution(channels, 3, 2));
-    s.layer("Concat", "narrow wide", "y");
+    s.layer("Eltwise", "narrow wide", "sum", "0=1");
+    s.layer("Split", "sum", "sum0 sum1");
+    s.layer("Pooling", "sum0", "pooled", "1=3 3=1");
+    s.layer("Convolution", "pooled", "d", convolution(channels, 3, 2));
+    s.layer("Concat", "d sum1", "joined");
+    s.layer("Convolution", "joined", "y", convolution(2 * channels, 1, 2));
     s.trial.quantises = true;
     return s.finish({"y"});
 }
@@ -150,9 +153,12 @@ Trial decoder_block(Script s) {
 
 }  // namespace
 
+Trial int8_network(unsigned seed, int64_t channels) { return int8_chain(Script(seed), channels); }
+
 std::vector<Trial> scenarios(unsigned seed) {
-    return {int8_chain(Script(seed)), continued_sdpa(Script(seed)), continued_multi_head_attention(Script(seed), false),
-            continued_multi_head_attention(Script(seed), true), decoder_block(Script(seed))};
+    return {int8_network(seed, 8L * (1 + seed % 3)), continued_sdpa(Script(seed)),
+            continued_multi_head_attention(Script(seed), false), continued_multi_head_attention(Script(seed), true),
+            decoder_block(Script(seed))};
 }
 
 }  // namespace tessera::test

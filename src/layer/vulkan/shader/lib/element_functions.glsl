@@ -112,7 +112,11 @@ vec4 op_gelu_tanh(vec4 x) { return x * op_sigmoid(1.59576912160573 * x * (1 + 0.
 
 vec4 op_add(vec4 a, vec4 b) { return a + b; }
 vec4 op_sub(vec4 a, vec4 b) { return a - b; }
-vec4 op_mul(vec4 a, vec4 b) { return a * b; }
+// Never merged with a sum that follows, so that an int8 layer's rescaling rounds as on the CPU.
+vec4 op_mul(vec4 a, vec4 b) {
+    precise vec4 product = a * b;
+    return product;
+}
 vec4 op_div(vec4 a, vec4 b) { return a / b; }
 vec4 op_max(vec4 a, vec4 b) { return max(a, b); }
 vec4 op_min(vec4 a, vec4 b) { return min(a, b); }
