@@ -47,6 +47,8 @@ auto yolo(bool is_v3) {
     return [=](Draft& d) {
         const int64_t classes = d.set_between(0, 1, 9);
         const int64_t anchors = d.set_between(1, 1, 3);
+        // With one class, the wheel's version 2 may overwrite a few positions with zeros.
+        d.has_oracle = is_v3 || classes > 1;
         // Version 2 always finds something here, since the wheel would otherwise return its input.
         d.set_real(2, is_v3 ? d.real(0.1F, 0.4F) : 0.25F / static_cast<float>(classes));
         d.set_real(3, d.real(0.1F, 0.7F));

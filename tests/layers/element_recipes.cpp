@@ -197,7 +197,8 @@ std::vector<Recipe> element_recipes() {
          }},
         {"InstanceNorm",
          [](Draft& d) {
-             d.set(0, d.blob(3, 4)[0]);
+             const Dims shape = d.blob(3, 4);
+             d.has_oracle = d.set(0, shape[0]) < volume(shape);
              d.set_real(1, d.real(0.01F, 0.1F));
              d.set_coin(2);
          }},
