@@ -70,9 +70,10 @@ LayerPtr make_spp(const LayerDeclaration& layer) {
     const auto kind = reduction_kind(layer.params);
     const int levels = int_in(layer.params, 1, 1, {1, 15});
     return unary_layer(layer, [=](Builder& builder, const Value& input) {
-        const Value x = with_dims(builder, input, 3);
-        std::vector<Value> pyramid;
-        for (int bins = 1; bins < 1 << levels; bins *= 2) {
+        Value x = with_dims(builder, input, 3);
+        std::vector<Value> pyramid(levels);
+        for (int level = levels - 1; level >= 0; level--) {
+            const int bins = 1 << level;
             Value binned = x;
             for (const int axis : {2, 3}) {
                 const int64_t missing = round_up(x.shape[axis], bins) - x.shape[axis];
@@ -80,7 +81,11 @@ LayerPtr make_spp(const LayerDeclaration& layer) {
             }
             binned = builder.reshape(
                 binned, {x.shape[0], x.shape[1], bins, binned.shape[2] / bins, bins, binned.shape[3] / bins});
-            pyramid.push_back(flatten(builder, builder.reduce(binned, {kind, 1U << 3 | 1U << 5})));
+            const Value pooled = builder.reduce(binned, {kind, 1U << 3 | 1U << 5});
+            pyramid[level] = flatten(builder, pooled);
+            // Bins that needed no padding make up the coarser ones.
+            if (volume(binned.shape) == volume(x.shape))
+                x = builder.reshape(pooled, {x.shape[0], x.shape[1], bins, bins});
         }
         return builder.concat(pyramid, 1);
     });
