@@ -82,7 +82,7 @@ Record measure(Trial& trial, const Tensor& input, const Tensor& expected, const 
     std::string tile;
     for (size_t i = 0; i < times.size(); i++) {
         const Step& step = executable.plan.steps[i];
-        if (!trial.planned->graph[step.node].is<op::Convolution>()) continue;
+        if (!(*trial.planned->graph)[step.node].is<op::Convolution>()) continue;
         microseconds += times[i];
         floor += std::max({step.flops / ceilings.teraflops / 1e6, step.bytes / ceilings.gigabytes_per_second / 1e3,
                            ceilings.step_microseconds});
@@ -112,8 +112,9 @@ void run(const std::vector<Case>& cases, int gpu, bool every_loop, int survey, b
         if (survey == 0)
             expected[i] = make_cpu_backend(4)->compile(cases[i].graph())->run({&inputs[i], 1}, allocate_dense)[0];
     });
-    run_in_parallel(trials.size(),
-                    [&](size_t i) { trials[i].planned = trials[i].backend.plan(trials[i].subject.graph()); });
+    run_in_parallel(trials.size(), [&](size_t i) {
+        trials[i].planned = trials[i].backend.plan(trials[i].backend.prepare(trials[i].subject.graph()));
+    });
 
     const Ceilings ceilings = survey == 0 ? measure_ceilings({.gpu = gpu}) : Ceilings{};
     Table table{"times"};

@@ -8,9 +8,9 @@
 namespace tessera {
 
 size_t PipelineStore::VariantHash::operator()(const ShaderVariant& variant) const {
-    const std::hash<std::string_view> hash;
-    return hash(variant.file) ^ hash(variant.preamble) ^ hash(as_chars(variant.spirv)) ^
-           hash(as_chars(variant.specializations));
+    const Digest digest =
+        digest_of({variant.file, variant.preamble, as_chars(variant.spirv), as_chars(variant.specializations)});
+    return std::hash<std::string_view>()(as_chars(digest));
 }
 
 std::vector<const Pipeline*> PipelineStore::get(std::span<const ShaderVariant> variants) {

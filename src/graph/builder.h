@@ -32,6 +32,7 @@ struct Term {
 /// return their operand.
 class Builder {
 public:
+    void reserve(size_t nodes) { graph_.nodes.reserve(nodes); }
     /// Later nodes are marked as coming from this layer.
     void set_origin(const Origin& origin) { origin_ = origin; }
     const Origin& origin() const { return origin_; }

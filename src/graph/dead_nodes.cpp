@@ -22,6 +22,7 @@ void remove_dead_nodes(Graph& graph) {
         new_ids[id] = kept++;
     }
     graph.nodes.resize(kept);
+    graph.nodes.shrink_to_fit();
     for (NodeId& id : graph.inputs) id = new_ids[id];
     for (NodeId& id : graph.outputs) id = new_ids[id];
 }

@@ -18,6 +18,8 @@ bool takes_epilogue(const Node& node) {
 Epilogue chain(Epilogue first, const Epilogue& second, NodeId link) {
     const int first_steps = static_cast<int>(first.steps.size());
     const Operand linked = first_steps > 0 ? Operand{Operand::Kind::Step, first_steps - 1} : Operand{};
+    constexpr size_t kUsualSteps = 8;
+    first.steps.reserve(kUsualSteps);
     for (Epilogue::Step step : second.steps) {
         for (Operand& operand : step.operands) {
             if (operand.kind == Operand::Kind::Step) operand.index += first_steps;
@@ -75,6 +77,8 @@ private:
     bool can_absorb(const Node& map, NodeId side) const {
         const Node& producer = graph_[side];
         if (uses_[side] != 1 || !takes_epilogue(producer) || producer.shape != map.shape) return false;
+        // It may yet be expanded, if its values turn out not to suit fp16.
+        if (producer.is<op::Attention>()) return false;
         const auto sides = std::ssize(producer.epilogue.sides) + std::ssize(map.epilogue.sides) - 1;
         return sides <= kMaxSides && sides + std::ssize(producer.inputs) <= max_reads_ &&
                std::ssize(producer.epilogue.steps) + std::ssize(map.epilogue.steps) <= kMaxSteps;

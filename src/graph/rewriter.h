@@ -11,6 +11,7 @@ namespace tessera {
 template <class Replace>
 void rewrite(Graph& graph, Replace&& replace) {
     Builder builder;
+    builder.reserve(graph.nodes.size() + graph.nodes.size() / 4);
     std::vector<NodeId> new_ids(graph.nodes.size());
     for (NodeId id = 0; id < graph.size(); id++) {
         Node& node = graph[id];

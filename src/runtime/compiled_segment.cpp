@@ -91,6 +91,7 @@ CompiledSegment::CompiledSegment(const Model& model, const Features& features, c
     : backend_(std::move(backend)) {
     Expansion expansion(model, features);
     std::vector<Value>& values = expansion.values;
+    expansion.builder.reserve(4 * segment.steps.size());
     values.reserve(segment.input_slots.size() + 2 * segment.steps.size());
     for (const int slot : segment.input_slots) {
         values.push_back(slots[slot].empty() ? Value{} : expansion.builder.input(slots[slot].shape));

@@ -6,7 +6,8 @@ namespace tessera {
 namespace {
 
 constexpr size_t kSchedulesKept = 32;
-constexpr size_t kProgramsKept = 128;
+/// More would slow every new shape down, whose plan then lands in memory that the caches have long dropped.
+constexpr size_t kProgramsKept = 32;
 
 /// Each host layer can add a segment, and one run's programs must not push each other out.
 size_t program_capacity(const Model& model) {

@@ -179,7 +179,7 @@ TEST(KvCachePlan, OnlyTheNewRowsAreWritten) {
     const Value whole = builder.concat(pieces, 2);
     const auto roomy = [](const Value& cache) { return Layout::packed(cache.shape, 1, 8192, 16384); };
     VulkanBackend backend(test_device());
-    const auto planned = backend.plan(builder.finish(std::array{whole}), [&](PlanOptions& options) {
+    const auto planned = backend.plan(backend.prepare(builder.finish(std::array{whole})), [&](PlanOptions& options) {
         options.inputs = {{.layout = roomy(pieces[0])}, {.layout = Layout::row_major(pieces[1].shape)}};
         options.outputs = {{.layout = roomy(whole), .extends = 0}};
     });

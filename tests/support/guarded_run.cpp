@@ -30,7 +30,7 @@ Value through_memory(Builder& builder, const Value& x) {
 }
 
 GuardedRun::GuardedRun(VulkanBackend& backend, const Graph& graph, std::span<const Tensor> inputs)
-    : planned_(backend.plan(graph, [](PlanOptions& options) { options.guard_bytes = kGuardBytes; })),
+    : planned_(backend.plan(backend.prepare(graph), [](PlanOptions& options) { options.guard_bytes = kGuardBytes; })),
       plan_(planned_->executable.plan) {
     Device& device = backend.device();
     const std::pair<Space, int64_t> sizes[] = {{Space::Arena, plan_.arena_bytes},

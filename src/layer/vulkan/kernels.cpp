@@ -31,6 +31,12 @@ Dims preferred_order(const Node& node) {
 
 const Kernels kVulkanKernels{lower_node, preferred_order};
 
+bool is_still_prepared(const Graph& graph, const PlanOptions& options) {
+    return std::ranges::all_of(graph.nodes, [&](const Node& node) {
+        return !node.is<op::Attention>() || suits_flash_attention(graph, node, options);
+    });
+}
+
 void prepare_for_vulkan(Graph& graph, const PlanOptions& options) {
     const bool fuse = options.join_nodes;
     expand_attention(graph, [&](const Node& node) { return fuse && suits_flash_attention(graph, node, options); });

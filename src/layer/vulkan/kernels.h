@@ -9,6 +9,8 @@ extern const Kernels kVulkanKernels;
 
 /// Applies the passes that Vulkan's kernels need, and if the options join nodes those that they gain from.
 void prepare_for_vulkan(Graph& graph, const PlanOptions& options);
+/// Whether a prepared graph also suits these options. If not, it can be prepared again.
+bool is_still_prepared(const Graph& graph, const PlanOptions& options);
 
 /// One for each operation that computes. Each adds the node's dispatches.
 void lower(const op::Map& operation, Lowering& lowering);

@@ -60,18 +60,27 @@ bool VulkanBackend::passes_self_check(const Plan& plan, const Tiles& tiles) {
 
 std::unique_ptr<Program> VulkanBackend::compile(Graph graph) { return make_vulkan_program(*this, std::move(graph)); }
 
-std::shared_ptr<const PlannedGraph> VulkanBackend::plan(const Graph& graph,
+VulkanBackend::State VulkanBackend::state() {
+    const std::scoped_lock lock(mutex_);
+    State now{settings_.plan, tiles_, revision_};
+    now.options.wide = wide_;
+    now.options.tiles = &tiles_->chooser;
+    return now;
+}
+
+std::shared_ptr<const Graph> VulkanBackend::prepare(Graph graph) {
+    prepare_for_vulkan(graph, state().options);
+    return std::make_shared<const Graph>(std::move(graph));
+}
+
+std::shared_ptr<const PlannedGraph> VulkanBackend::plan(std::shared_ptr<const Graph> graph,
                                                         const std::function<void(PlanOptions&)>& adjust) {
     // Each pass but the last drops a path or widens a layer.
     while (true) {
-        PlanOptions options = settings_.plan;
-        std::unique_lock lock(mutex_);
-        const std::shared_ptr<Tiles> tiles = tiles_;
-        options.wide = wide_;
-        const int revision = revision_;
-        lock.unlock();
+        State now = state();
+        PlanOptions& options = now.options;
+        const std::shared_ptr<Tiles>& tiles = now.tiles;
         const Capabilities& capabilities = tiles->chooser.device();
-        options.tiles = &tiles->chooser;
         if (!options.tile_override) {
             options.tile_override = [&](const MatmulProblem& problem) {
                 const std::optional<Tile> tuned = settings_.loop ? std::nullopt : tuned_.find(problem);
@@ -82,15 +91,18 @@ std::shared_ptr<const PlannedGraph> VulkanBackend::plan(const Graph& graph,
         }
         if (adjust) adjust(options);
 
-        Graph prepared = graph;
-        prepare_for_vulkan(prepared, options);
-        Plan plan = make_plan(prepared, capabilities, kVulkanKernels, options);
+        if (!is_still_prepared(*graph, options)) {
+            Graph again = *graph;
+            prepare_for_vulkan(again, options);
+            graph = std::make_shared<const Graph>(std::move(again));
+        }
+        Plan plan = make_plan(*graph, capabilities, kVulkanKernels, options);
         if (!passes_self_check(plan, *tiles)) continue;
         tiles->familiar.end_first_plan();
         Executable executable(std::move(plan), *device_, weights_, !options.probe_range);
         const WideLayers wide = layers_with_wide_weights(executable);
         if (wide.empty())
-            return std::make_shared<PlannedGraph>(PlannedGraph{std::move(prepared), std::move(executable), revision});
+            return std::make_shared<PlannedGraph>(PlannedGraph{graph, std::move(executable), now.revision});
         widen(wide);
     }
 }

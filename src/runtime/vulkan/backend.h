@@ -22,7 +22,7 @@ struct VulkanSettings {
 
 /// A graph in the form in which it runs.
 struct PlannedGraph {
-    Graph graph;
+    std::shared_ptr<const Graph> graph;
     Executable executable;
     /// The back end's `revision` when planning began.
     int revision;
@@ -35,8 +35,11 @@ public:
     std::unique_ptr<Program> compile(Graph graph) override;
     bool is_lost() const override { return device_->is_lost(); }
 
-    /// `adjust` may change the options first.
-    std::shared_ptr<const PlannedGraph> plan(const Graph& graph, const std::function<void(PlanOptions&)>& adjust = {});
+    /// Rewrites a graph into the form that plans are made from.
+    std::shared_ptr<const Graph> prepare(Graph graph);
+    /// Takes a prepared graph. `adjust` may change the options first.
+    std::shared_ptr<const PlannedGraph> plan(std::shared_ptr<const Graph> graph,
+                                             const std::function<void(PlanOptions&)>& adjust = {});
 
     /// Keeps these layers in fp32 from now on, and logs those that are new.
     void widen(const WideLayers& layers);
@@ -56,6 +59,14 @@ private:
         FamiliarTiles familiar;
     };
 
+    /// What a plan is made with, read at one moment.
+    struct State {
+        PlanOptions options;
+        std::shared_ptr<Tiles> tiles;
+        int revision;
+    };
+
+    State state();
     bool passes_self_check(const Plan& plan, const Tiles& tiles);
 
     std::shared_ptr<Device> device_;

@@ -86,7 +86,7 @@ bool store_as(NumberType type, const Tensor& from, std::byte* to, const Dims& st
 
 int copy_threads(int64_t elements) {
     // Always the same number, since OpenMP starts and ends threads whenever it changes.
-    static const int many = std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / 2, 1, 8);
+    static const int many = std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / 2, 1, 4);
     constexpr int64_t kFewestForThreads = 1 << 18;
     return elements >= kFewestForThreads ? many : 1;
 }

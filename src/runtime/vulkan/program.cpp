@@ -20,14 +20,14 @@ StepReport report_step(const Step& step, const Node& node) {
 ProgramReport report_plan(const PlannedGraph& planned) {
     const Plan& plan = planned.executable.plan;
     ProgramReport report{{}, static_cast<size_t>(plan.arena_bytes)};
-    for (const Step& step : plan.steps) report.steps.push_back(report_step(step, planned.graph[step.node]));
+    for (const Step& step : plan.steps) report.steps.push_back(report_step(step, (*planned.graph)[step.node]));
     for (const PackedConstant& constant : plan.constants) report.weight_bytes += constant.bytes;
     return report;
 }
 
 class VulkanProgram final : public Program {
 public:
-    VulkanProgram(VulkanBackend& backend, Graph graph) : backend_(backend), graph_(std::move(graph)) {}
+    VulkanProgram(VulkanBackend& backend, Graph graph) : backend_(backend), streamed_(backend, std::move(graph)) {}
 
     std::vector<Tensor> run(std::span<const Tensor> inputs, const OutputAllocator& allocate) override {
         return backend_.contexts().with_context([&](Context& context) {
@@ -67,14 +67,14 @@ public:
 private:
     std::shared_ptr<const PlannedGraph> current() {
         const std::scoped_lock lock(mutex_);
-        if (!planned_ || planned_->revision != backend_.revision()) planned_ = backend_.plan(graph_);
+        if (!planned_ || planned_->revision != backend_.revision()) planned_ = backend_.plan(streamed_.graph());
         return planned_;
     }
 
     /// Values after the first overflow mean nothing, so only a run in fp32 can tell all the layers that need it.
     std::vector<Tensor> run_in_fp32(Context& context, std::span<const Tensor> inputs, const OutputAllocator& allocate,
                                     WideLayers known) {
-        const auto probe = backend_.plan(graph_, [](PlanOptions& options) { options.probe_range = true; });
+        const auto probe = backend_.plan(streamed_.graph(), [](PlanOptions& options) { options.probe_range = true; });
         const Plan& plan = probe->executable.plan;
         context.run(probe->executable, inputs);
         WideLayers found = flagged_layers(plan, context.flags(plan));
@@ -85,10 +85,9 @@ private:
     }
 
     VulkanBackend& backend_;
-    Graph graph_;
     std::mutex mutex_;
     std::shared_ptr<const PlannedGraph> planned_;
-    StreamedProgram streamed_{backend_, graph_};
+    StreamedProgram streamed_;
 };
 
 }  // namespace

@@ -41,6 +41,9 @@ std::vector<Tensor> Program::run_in(Stream& stream, std::span<const Tensor> inpu
     return run(stream.to_host(inputs), allocate_dense);
 }
 
+StreamedProgram::StreamedProgram(VulkanBackend& backend, Graph graph)
+    : backend_(backend), pasts_(find_pasts(graph)), graph_(backend.prepare(std::move(graph))) {}
+
 /// The resident tensors that one run reads and writes.
 struct StreamedProgram::Ends {
     /// Tells apart the layouts that need different plans.
@@ -66,10 +69,10 @@ StreamedProgram::Ends StreamedProgram::prepare(Stream& stream, std::span<const T
     const auto is_usable = [&](const Tensor& tensor) {
         return tensor.resident && (halves || !tensor.resident->halves);
     };
-    Ends ends{.pasts = find_pasts(graph_)};
+    Ends ends{.pasts = pasts_};
     for (const Tensor& input : inputs) ends.inputs.push_back(is_usable(input) ? input : stream.to_dense(input));
-    for (int i = 0; i < std::ssize(graph_.outputs); i++) {
-        const Dims& shape = graph_[graph_.outputs[i]].shape;
+    for (int i = 0; i < std::ssize(graph_->outputs); i++) {
+        const Dims& shape = (*graph_)[graph_->outputs[i]].shape;
         if (int& past = ends.pasts[i]; past >= 0 && is_usable(inputs[past])) {
             ends.outputs.push_back(extend_cache(stream, ends.inputs[past], shape));
         } else {

@@ -15,7 +15,10 @@ namespace tessera {
 class StreamedProgram {
 public:
     /// Both must outlive it.
-    StreamedProgram(VulkanBackend& backend, const Graph& graph) : backend_(backend), graph_(graph) {}
+    StreamedProgram(VulkanBackend& backend, Graph graph);
+
+    /// As prepared.
+    const std::shared_ptr<const Graph>& graph() const { return graph_; }
 
     /// As `Program::run_in`. It finishes the stream, since only then is it known whether fp16 was enough.
     std::vector<Tensor> run(Stream& stream, std::span<const Tensor> inputs, const OutputAllocator& allocate);
@@ -30,7 +33,8 @@ private:
     WideLayers execute(Stream& stream, const Executable& executable, const Ends& ends);
 
     VulkanBackend& backend_;
-    const Graph& graph_;
+    std::vector<int> pasts_;  ///< found before attention is expanded
+    std::shared_ptr<const Graph> graph_;
     LruCache<const PlannedGraph> plans_{kPlansKept};
     LruCache<CommandList> recordings_{kRecordingsKept};
     std::atomic<bool> has_run_ = false;

@@ -109,9 +109,10 @@ std::vector<TileTime> time_tiles(VulkanBackend& backend, const Graph& graph, std
 
     // Everything is compiled first, since a GPU that waits for the compiler lowers its clock.
     std::vector<std::shared_ptr<const PlannedGraph>> plans(tuning.candidates);
+    const std::shared_ptr<const Graph> prepared = backend.prepare(graph);
     std::atomic<int> done = 0;
     run_in_parallel(plans.size(), [&](size_t round) {
-        plans[round] = backend.plan(graph, [&](PlanOptions& options) {
+        plans[round] = backend.plan(prepared, [&](PlanOptions& options) {
             options.tile_override = [&](const MatmulProblem& problem) { return candidates.at(problem, round); };
         });
         if (tuning.progress) tuning.progress(++done);
