@@ -10,7 +10,7 @@ namespace {
 
 /// The first block of a memory type is an eighth of this, and the next ones double. A buffer of more than half of it
 /// gets an allocation of its own.
-constexpr VkDeviceSize block_bytes = 32 << 20;
+constexpr VkDeviceSize block_bytes = 8 << 20;
 constexpr VkDeviceSize buffer_alignment = 256;
 
 constexpr VkMemoryPropertyFlags device_local = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
