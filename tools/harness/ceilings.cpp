@@ -34,7 +34,7 @@ Ceilings measure_ceilings(const Target& target) {
     // Enlarging first and shrinking last keeps the bus out of the step between.
     const auto on_the_device = [&](const char* type, const std::string& parameters, int channels, int side) {
         return profile_chain(
-            target, {{"Interp", text("0=1 3=", side, " 4=", side)}, {type, parameters}, {"Interp", "0=1 3=2 4=2"}},
+            target, {{"Interp", text("0=2 3=", side, " 4=", side)}, {type, parameters}, {"Interp", "0=2 3=2 4=2"}},
             {channels, 2, 2});
     };
     const int width = scale * scale;
