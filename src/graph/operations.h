@@ -82,7 +82,8 @@ struct WeightBlocks {
     int block_size = 0;  ///< 32, 64 or 128; a row's last block may be short
     /// N rows of ceil(K * bits / 8) bytes, which hold two's-complement fields, low bits first.
     std::vector<uint8_t> bytes;
-    Tensor steps;  ///< dense [N, ceil(K / block_size)]
+    Tensor steps;     ///< dense [N, ceil(K / block_size)]
+    float bound = 0;  ///< on the size of every value
 };
 
 /// a [..., M, K] times b [..., K, N]. Both have one rank; leading axes of extent 1 broadcast.

@@ -100,6 +100,8 @@ void WeightMatrix::unpack_blocks(const Tensor& scales) {
     const int bits = format_.block_bits;
     auto blocks = std::make_shared<op::WeightBlocks>(op::WeightBlocks{bits, format_.block_size});
     blocks->steps = tabulate(scales.shape, [&](int64_t i) { return step_for(scales.data.get()[i]); });
+    for (const float step : elements(blocks->steps))
+        blocks->bound = std::max(blocks->bound, std::ldexp(std::abs(step), bits - 1));
     blocks->bytes.resize(values_.size());
     std::ranges::transform(elements(values_), blocks->bytes.begin(),
                            [](float byte) { return static_cast<uint8_t>(static_cast<int>(byte)); });

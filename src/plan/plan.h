@@ -35,8 +35,9 @@ struct PackedConstant {
     struct Transform {
         using Parameters = SmallVector<int64_t, 12>;
 
-        Tensor (*apply)(const Tensor&, const Parameters&) = nullptr;
+        Tensor (*apply)(const Tensor&, const Transform&) = nullptr;
         Parameters parameters;
+        const op::WeightBlocks* blocks = nullptr;  ///< whose steps are the source
 
         friend bool operator==(const Transform&, const Transform&) = default;
     };

@@ -21,6 +21,14 @@ Graph convolution_graph(int window) {
     return builder.finish(std::array{y});
 }
 
+void expect_first_shader_valid(const Graph& graph, Loop loop) {
+    const TileChooser chooser(h100(), loop);
+    const Dispatch dispatch = make_plan(graph, chooser.device(), kVulkanKernels, {&chooser}).steps.at(0).dispatch;
+    constexpr SpirvTarget kTarget = SpirvTarget::Vulkan13;
+    EXPECT_EQ(spirv_errors(compile_shader({std::string(dispatch.file), dispatch.preamble}, kTarget), kTarget), "")
+        << dispatch.preamble;
+}
+
 /// Tiles that two devices share are compiled once.
 TEST(MatmulShaders, CompileAndValidateForEveryTileOfKnownDevices) {
     const Graph dense = convolution_graph(1), windowed = convolution_graph(3);
@@ -48,16 +56,23 @@ TEST(MatmulShaders, CompileAndValidateForEveryTileOfKnownDevices) {
     });
 }
 
+TEST(MatmulShaders, CompileAndValidateWithWeightBlocksOnEveryKindOfMatrices) {
+    for (const int bits : {4, 6, 8}) {
+        Builder builder;
+        const op::MatMul operation{
+            std::make_shared<op::WeightBlocks>(op::WeightBlocks{bits, 32, {}, random_tensor({64, 4}, 0)})};
+        const Value y =
+            builder.matmul(builder.input({50, 128}), builder.constant(random_tensor({128, 64}, 0)), operation);
+        const Graph graph = builder.finish(std::array{y});
+        for (const Loop loop : {Loop::Fragments, Loop::Coopmat2, Loop::Nv}) expect_first_shader_valid(graph, loop);
+    }
+}
+
 TEST(AttentionShader, CompilesAndValidatesForBothSpellingsOfSubgroupMatrices) {
     Builder builder;
     const Value x = builder.input({1, 4, 50, 64});
     const Graph graph = builder.finish(std::array{builder.attention(x, x, x, {}, 1)});
-    for (const Loop loop : {Loop::Khr, Loop::Nv}) {
-        const TileChooser chooser(rtx_3060(), loop);
-        const Dispatch dispatch = make_plan(graph, chooser.device(), kVulkanKernels, {&chooser}).steps.at(0).dispatch;
-        constexpr SpirvTarget kTarget = SpirvTarget::Vulkan13;
-        EXPECT_EQ(spirv_errors(compile_shader({"attention.comp", dispatch.preamble}, kTarget), kTarget), "");
-    }
+    for (const Loop loop : {Loop::Khr, Loop::Nv}) expect_first_shader_valid(graph, loop);
 }
 
 }  // namespace

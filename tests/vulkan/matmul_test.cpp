@@ -1,5 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <random>
+
+#include "core/sample.h"
 #include "support/device.h"
 #include "vulkan/harness.h"
 
@@ -56,6 +59,37 @@ TEST_P(Products, MatMul) {
     c.expect("aligned", linear(c.stored({70, 328}), 72));
     c.expect("batched, with two computed operands", c.matmul(c.fed({2, 3, 17, 29}), c.fed({1, 3, 29, 11})));
     check(c);
+}
+
+/// Random blocks, and the [k, n] matrix that they hold. Bits past the end of a row are set too.
+std::pair<op::MatMul, Tensor> random_blocks(int64_t n, int64_t k, int bits, int block_size) {
+    const int64_t row_bytes = ceil_div(k * bits, 8);
+    op::WeightBlocks blocks{bits, block_size, std::vector<uint8_t>(n * row_bytes),
+                            random_tensor({n, ceil_div(k, block_size)}, 1, 0.001F, 0.01F)};
+    std::ranges::generate(blocks.bytes, std::minstd_rand(bits));
+    const Tensor values = Tensor::allocate({n, k});
+    for (int64_t i = 0; i < n * k; i++) {
+        int value = 0;
+        for (int bit = 0; bit < bits; bit++) {
+            const int64_t at = i % k * bits + bit;
+            value +=
+                (blocks.bytes[i / k * row_bytes + at / 8] >> at % 8 & 1) * (bit == bits - 1 ? -(1 << bit) : 1 << bit);
+        }
+        values.data.get()[i] =
+            static_cast<float>(value) * blocks.steps.data.get()[i / k * blocks.steps.shape[1] + i % k / block_size];
+    }
+    return {{std::make_shared<op::WeightBlocks>(blocks)}, values.permuted({1, 0})};
+}
+
+TEST_P(Products, WeightBlocksStayPacked) {
+    Cases c(GetParam());
+    constexpr int64_t kOutputs = 61, kDepth = 251;
+    for (const auto& [rows, bits, block_size] : {std::array{19, 4, 32}, {2, 6, 64}, {33, 8, 128}}) {
+        const auto [operation, values] = random_blocks(kOutputs, kDepth, bits, block_size);
+        c.expect(text(bits, " bits"), c.matmul(c.stored({rows, kDepth}), c.constant(values), operation));
+    }
+    const size_t as_halves = 3 * kOutputs * kDepth * 2;
+    EXPECT_LT(c.check().weight_bytes, as_halves / 2);
 }
 
 TEST_P(Products, ConvolutionAndWindow) {

@@ -5,13 +5,12 @@
 namespace tessera {
 namespace {
 
-using Parameters = PackedConstant::Transform::Parameters;
-
 constexpr int kBlock = 32;
 
 /// What the packing depends on besides the weights, in the form that a `PackedConstant` keeps.
 struct Recipe {
-    Parameters numbers;  ///< groups, K, the channel pitch, and then the phases and the tap step of each axis
+    PackedConstant::Transform::Parameters
+        numbers;  ///< groups, K, the channel pitch, and then the phases and the tap step of each axis
 
     int64_t groups() const { return numbers[0]; }
     int64_t depth() const { return numbers[1]; }
@@ -61,8 +60,8 @@ void pack_step(const float* first_column, int64_t column_stride, int64_t columns
     }
 }
 
-Tensor pack_fragments(const Tensor& weights, const Parameters& numbers) {
-    const Recipe recipe{numbers};
+Tensor pack_fragments(const Tensor& weights, const PackedConstant::Transform& transform) {
+    const Recipe recipe{transform.parameters};
     const Tensor packed = Tensor::allocate(recipe.packed_shape(weights));
     const int64_t columns = weights.shape[0] / recipe.groups();
     std::vector<std::optional<int64_t>> places(packed.shape[3] * kBlock);

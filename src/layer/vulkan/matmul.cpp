@@ -5,6 +5,7 @@
 
 #include "layer/vulkan/fragments.h"
 #include "layer/vulkan/kernels.h"
+#include "layer/vulkan/weight_blocks.h"
 #include "layer/vulkan/window.h"
 #include "layer/vulkan/window_stage.h"
 
@@ -54,7 +55,7 @@ public:
         flops_per_row_ = 2.0 * static_cast<double>(taps * product.channels * product.n * product.batch);
         const int64_t k = product.convolution ? taps * channel_pitch(product.channels) : product.channels;
         problem_ = matmul_problem(lowering, product.m, product.n, k, product.batch);
-        problem_.dense_halves = x_pitch_ > 0 && w_pitch_ > 0;
+        problem_.dense_halves = x_pitch_ > 0 && w_pitch_ > 0 && !product.blocks;
         problem_.packable = !product.weights.empty();
         problem_.windowed = product.convolution != nullptr;
         if (problem_.packable && problem_.windowed && is_plain_3x3(*product.convolution) &&
@@ -107,7 +108,12 @@ private:
     /// A remainder's tile is of the same loop as the first, so one upload serves both.
     void bind_weights(DispatchBuilder& kernel, const Tile& tile) {
         const Tensor& weights = product_.weights;
-        if (tile.loop == Loop::Fragments) {
+        if (const op::WeightBlocks* blocks = product_.blocks) {
+            if (w_.storage < 0) w_ = upload_blocks(lowering_, *blocks, product_.n, problem_.k);
+            kernel.constant("WEIGHT_BITS", blocks->bits);
+            kernel.constant("BLOCK_SIZE", blocks->block_size);
+        }
+        if (tile.loop == Loop::Fragments || product_.blocks) {
             const int64_t groups = weights.shape[0] / product_.n;
             if (w_.storage < 0) w_ = upload_fragments(lowering_, weights, groups, problem_.k, product_.convolution);
             kernel.constant_buffer("w", w_);
@@ -206,8 +212,8 @@ private:
 
         const bool probes =
             lowering_.options().probe_range && lowering_.node().origin.features.fp16_storage && !product_.scratch;
-        const bool rounds =
-            uses_matrix_units(tile.loop) && (product_.x.type == NumberType::F32 || w_.type == NumberType::F32);
+        const bool rounds = uses_matrix_units(tile.loop) &&
+                            (product_.x.type == NumberType::F32 || (w_.type == NumberType::F32 && !product_.blocks));
         kernel.constant("CHECK_OPERANDS", int{probes});
         last.bind_result(kernel, product_.scratch, product_.y_rows, product_.y_cols, granule(product_.n),
                          probes || rounds);
@@ -260,7 +266,7 @@ void bind_matrices(DispatchBuilder& kernel, const Tile& tile) {
 
 void add_product(Lowering& lowering, const Product& product) { ProductLowering(lowering, product).run(); }
 
-void lower(const op::MatMul& /*operation*/, Lowering& lowering) {
+void lower(const op::MatMul& operation, Lowering& lowering) {
     const Dims& shape = lowering.node().shape;
     const int rank = shape.size();
     const Dims batch_axes = axis_range(0, rank - 2);
@@ -295,6 +301,9 @@ void lower(const op::MatMul& /*operation*/, Lowering& lowering) {
     if (weights && shared) {
         product.weights = {
             weights->data, {product.n, product.channels}, {weights->strides[rank - 1], weights->strides[rank - 2]}};
+        // Larger values are uploaded expanded, which is where weights that do not suit fp16 are caught.
+        constexpr float kLargestHalf = 65504;
+        if (operation.blocks && operation.blocks->bound <= kLargestHalf) product.blocks = operation.blocks.get();
         product.w_rows = {0};
         product.w_cols = {1};
     } else {

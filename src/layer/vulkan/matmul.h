@@ -11,6 +11,8 @@ struct Product {
     TensorRef x, w;
     /// In place of `w`: constant [groups * n, channels, window...], which is uploaded as the chosen loop wants it.
     Tensor weights;
+    /// If set, these hold `weights`, and are uploaded in their place.
+    const op::WeightBlocks* blocks = nullptr;
     /// Where the result goes if it is not the node's output.
     TensorRef* scratch = nullptr;
 

@@ -21,7 +21,7 @@ std::array<float, Patch + 2> transform_taps(float a, float b, float c) {
 
 /// [out, in, 3, 3] to [place, out, in].
 template <int Patch>
-Tensor transform_weights(const Tensor& weights, const PackedConstant::Transform::Parameters& /*none*/) {
+Tensor transform_weights(const Tensor& weights, const PackedConstant::Transform& /*transform*/) {
     constexpr int kSide = Patch + 2;
     const Tensor dense = weights.dense();
     const int64_t filters = weights.shape[0] * weights.shape[1];

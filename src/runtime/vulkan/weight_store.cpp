@@ -17,8 +17,8 @@ bool packs_alike(const PackedConstant& a, const PackedConstant& b) {
 }
 
 bool pack(const PackedConstant& constant, std::byte* to) {
-    const auto& [transform, parameters] = constant.transform;
-    const Tensor values = transform ? transform(constant.source, parameters) : constant.source;
+    const PackedConstant::Transform& transform = constant.transform;
+    const Tensor values = transform.apply ? transform.apply(constant.source, transform) : constant.source;
     if (values.size() * bytes_of(constant.type) < constant.bytes) std::memset(to, 0, constant.bytes);
     return store_as(constant.type, values, to, constant.strides);
 }

@@ -24,6 +24,7 @@ const uint kSteps = TILE_K / (32 * PARTS_K);
 DECLARE_BUFFER(weight_units, w, restrict readonly, uvec4, 16);
 
 Sums sums[kMatrices][kGroups];
+uint column_blocks[kMatrices / 2];
 uint block_starts[kMatrices / 2];
 // A ring of this subgroup's next steps.
 uvec4 weights[PREFETCH][kMatrices][2];
@@ -32,16 +33,20 @@ uint steps_done;
 // Steps and columns past the end repeat the last ones. x is zero there, or the results are dropped.
 void fetch_weights(uint own_step, uint slot, uint matrix) {
     const uint step = min(WEIGHT_STEP(own_step), WEIGHT_STEPS - 1);
+#if WEIGHT_BITS
+    weights[slot][matrix] = fetch_run(column_blocks[matrix / 2], step, matrix % 2, THREAD % 32);
+#else
     const uint at = block_starts[matrix / 2] + step * 128 + matrix % 2 * 64;
     weights[slot][matrix][0] = BUFFER(weight_units, w)[at];
     weights[slot][matrix][1] = BUFFER(weight_units, w)[at + 32];
+#endif
 }
 
 void prepare_loop() {
     const uint blocks = CEIL_DIV(N, 32);
     [[unroll]] for (uint j = 0; j < kMatrices / 2; j++) {
-        const uint block = weight_problem * blocks + min(first_col / 32 + BLOCK_OF(j), blocks - 1);
-        block_starts[j] = block * WEIGHT_STEPS * 128 + THREAD % 32;
+        column_blocks[j] = weight_problem * blocks + min(first_col / 32 + BLOCK_OF(j), blocks - 1);
+        block_starts[j] = column_blocks[j] * WEIGHT_STEPS * 128 + THREAD % 32;
     }
     steps_done = 0;
     [[unroll]] for (uint i = 0; i < PREFETCH * kMatrices; i++) fetch_weights(i / kMatrices, i / kMatrices, i % kMatrices);
@@ -49,6 +54,9 @@ void prepare_loop() {
 }
 
 void add_matrix(uint matrix, uint slot, uvec4 x[kGroups], bool more) {
+#if WEIGHT_BITS
+    weights[slot][matrix] = expand_run(weights[slot][matrix]);
+#endif
     add_fragments(sums[matrix], weights[slot][matrix][0], weights[slot][matrix][1], x);
     if (more) fetch_weights(steps_done + PREFETCH, slot, matrix);
 }

@@ -9,7 +9,9 @@
 #endif
 #define TENSOR x_TRAITS
 #include "lib/tensor.glsl"
-#if !LOOP_FRAGMENTS
+#if WEIGHT_BITS
+#include "matmul/weight_blocks.glsl"
+#elif !LOOP_FRAGMENTS
 #define TENSOR w_TRAITS
 #include "lib/tensor.glsl"
 #endif
