@@ -232,7 +232,10 @@ TEST_F(Resident, AReplaySeesNewValuesInOneSubmissionAndLeavesEarlierResults) {
         const int64_t before = test_device()->counters().submits;
         const VkMat y = run_on_gpu(x);
         ASSERT_EQ(commands.submit_and_wait(), 0);
-        EXPECT_EQ(test_device()->counters().submits, before + 1);
+        // The first round is no replay, and with a cold cache it also runs the self-check.
+        if (round > 0) {
+            EXPECT_EQ(test_device()->counters().submits, before + 1);
+        }
         EXPECT_EQ(download(y), ramp(24, 2, static_cast<float>(2 * round)));
         if (round == 4) kept = y;
     }
