@@ -15,6 +15,8 @@ struct Tensor {
     Dims strides;  ///< in elements; may be zero (broadcast) or negative (flipped)
     /// Set in place of `data` and `strides` while a blob lies on a GPU. Only a `Stream` can read it.
     std::shared_ptr<const DeviceTensor> resident;
+    /// For a blob: the values are already quantised. See `Value::is_int8`.
+    bool is_int8 = false;
 
     /// Dense and uninitialised.
     static Tensor allocate(const Dims& shape);

@@ -95,6 +95,7 @@ CompiledSegment::CompiledSegment(const Model& model, const Features& features, c
     values.reserve(segment.input_slots.size() + 2 * segment.steps.size());
     for (const int slot : segment.input_slots) {
         values.push_back(slots[slot].empty() ? Value{} : expansion.builder.input(slots[slot].shape));
+        values.back().is_int8 = slots[slot].is_int8;
         if (values.back().present()) input_slots_.push_back(slot);
     }
     for (const Segment::Step& step : segment.steps) {
@@ -113,6 +114,7 @@ CompiledSegment::CompiledSegment(const Model& model, const Features& features, c
 
     Graph graph = expansion.builder.finish(results);
     route(graph, segment);
+    for (size_t i = 0; i < segment.outputs.size(); i++) gives_int8_.push_back(results[i].is_int8);
     if (outputs_read_inputs(graph)) {
         program_ = backend_->compile(std::move(graph));
     } else if (!graph.outputs.empty()) {
@@ -173,7 +175,10 @@ void CompiledSegment::run(const Model& model, const Segment& segment, std::span<
         if (current.program_output >= 0) return std::move(computed[current.program_output]);
         return current.slot >= 0 ? slots[current.slot] : current.constant;
     };
-    for (const Segment::Output& output : segment.outputs) slots[output.slot] = next_result();
+    for (size_t i = 0; i < segment.outputs.size(); i++) {
+        Tensor& output = slots[segment.outputs[i].slot] = next_result();
+        output.is_int8 = gives_int8_[i];
+    }
     for (size_t i = 0; i < segment.host_steps.size(); i++) {
         std::vector<Tensor> arguments(argument_counts_[i]);
         std::ranges::generate(arguments, next_result);

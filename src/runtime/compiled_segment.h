@@ -44,6 +44,7 @@ private:
     std::unique_ptr<Program> program_;
     std::vector<int> input_slots_;  ///< of the program
     std::vector<bool> is_wanted_;   ///< for each of the program's outputs
+    std::vector<bool> gives_int8_;  ///< for each of the segment's outputs
     std::vector<Result> results_;
     std::vector<size_t> argument_counts_;  ///< for each host step
 };

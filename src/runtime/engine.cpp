@@ -74,7 +74,7 @@ std::shared_ptr<const CompiledSegment> Engine::compiled(const Segment& segment, 
     key.push_back(segment.id);
     for (const int slot : segment.input_slots) {
         if (!slots[slot].empty()) key.insert(key.end(), slots[slot].shape.begin(), slots[slot].shape.end());
-        key.push_back(0);
+        key.push_back(slots[slot].is_int8 ? -1 : 0);
     }
     return programs_.find_or_make(
         key, [&] { return std::make_shared<const CompiledSegment>(*model_, features_, segment, slots, backend()); });

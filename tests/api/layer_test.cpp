@@ -94,6 +94,23 @@ TEST_P(CustomLayers, WorkOnACopyOfTheCallersInputOnceForEachItem) {
     EXPECT_THAT(values(x), ElementsAre(3, 4));
 }
 
+TEST_P(CustomLayers, QuantisedBlobsAreNotQuantisedAgainAfterThemOrWhenFed) {
+    register_affine("Affine");
+    // The product's weight is 1, and its input's scale is 10.
+    ASSERT_EQ(load_with("Quantize q 1 1 x q 0=1\nAffine own 1 1 q b\nInnerProduct p 1 1 q p 0=1 2=1 8=1\n"
+                        "BinaryOp sum 2 1 b p y\n",
+                        {10, 0, 0, 1, 1, 10}),
+              0);
+    EXPECT_THAT(run(mat({0.5F})), ElementsAre(testing::FloatEq(5.5F)));
+
+    Mat quantised(1, size_t{1}), p;
+    *static_cast<signed char*>(quantised.data) = 5;
+    ncnn::Extractor extractor = net->create_extractor();
+    extractor.input("q", quantised);
+    extractor.extract("p", p);
+    EXPECT_THAT(values(p), ElementsAre(testing::FloatEq(0.5F)));
+}
+
 TEST_P(CustomLayers, MayReturnViewsAndTakeEmptyInputs) {
     net->register_custom_layer("Peek", Peek_layer_creator);
     load("Input in 0 2 x other\nPeek peek 2 2 x other first width\nConcat join 2 1 first width y\n");

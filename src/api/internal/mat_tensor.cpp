@@ -79,7 +79,11 @@ ncnn::Mat allocate_mat(const ncnn::MatLayout& layout, ncnn::Allocator* allocator
 Tensor tensor_of(const ncnn::Mat& mat, bool is_bf16) {
     if (mat.empty()) return {};
     const Dims shape = blob_shape(mat);
-    if (mat.elembits() == 16 || mat.elembits() == 8) return tensor_of(widened(mat, is_bf16));
+    if (mat.elembits() == 16 || mat.elembits() == 8) {
+        Tensor wide = tensor_of(widened(mat, is_bf16));
+        wide.is_int8 = mat.elembits() == 8;
+        return wide;
+    }
     require(mat.elemsize == sizeof(float) * mat.elempack, "expected a Mat of fp32, fp16, bf16 or int8 numbers, found ",
             mat.elemsize, " bytes for each ", mat.elempack);
     Tensor view{{static_cast<float*>(mat.data), MatOwner{mat}}, packed_shape(mat)};
