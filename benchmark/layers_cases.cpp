@@ -9,7 +9,7 @@ namespace {
 struct Sizes {
     int64_t c, side;
     Dims image{c, side, side};
-    Dims signal{c, side* side};
+    Dims signal{c, (side * side)};
     Dims volume{c, 4, side / 2, side / 2};
     int64_t width = 4 * c, rows = side * side / 4;
     Dims matrix{rows, width};
