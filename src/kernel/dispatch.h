@@ -11,6 +11,8 @@
 
 namespace tessera {
 
+inline constexpr float kLargestHalf = 65504;
+
 constexpr int bytes_of(NumberType type) {
     return type == NumberType::I8 ? 1 : type == NumberType::F16 || type == NumberType::BF16 ? 2 : 4;
 }

@@ -302,7 +302,6 @@ void lower(const op::MatMul& operation, Lowering& lowering) {
         product.weights = {
             weights->data, {product.n, product.channels}, {weights->strides[rank - 1], weights->strides[rank - 2]}};
         // Larger values are uploaded expanded, which is where weights that do not suit fp16 are caught.
-        constexpr float kLargestHalf = 65504;
         if (operation.blocks && operation.blocks->bound <= kLargestHalf) product.blocks = operation.blocks.get();
         product.w_rows = {0};
         product.w_cols = {1};

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "core/strided_runs.h"
+#include "kernel/dispatch.h"
 
 #if defined(__x86_64__) && defined(__GNUC__)
 #include <immintrin.h>
@@ -14,8 +15,6 @@
 
 namespace tessera {
 namespace {
-
-constexpr float kLargestHalf = 65504;
 
 bool narrow_plainly(const float* from, int64_t from_step, Eigen::half* to, int64_t to_step, int64_t count) {
     bool fits = true;
