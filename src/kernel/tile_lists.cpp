@@ -11,8 +11,8 @@
 namespace tessera {
 namespace {
 
-/// The tables hold the fewest tiles that came within about 1% of the best of several hundred, over the products of
-/// some thirty networks; `tessera tune --survey` gives such times. Fewer tiles mean fewer shaders to compile.
+/// The tables were cut down from several hundred tiles, by estimates fitted to `tessera tune --survey` over the
+/// products of some thirty networks. Fewer tiles mean fewer shaders to compile.
 struct Size {
     int m, n, k, threads;
     int parts_k = 1;
