@@ -169,8 +169,8 @@ struct Sample {
     /// With `Mean` or `Max`, points is [n, P, 3 * spatial axes], and each axis has a start, a step and a count. The
     /// result combines the samples on that lattice, or is zero if there are none.
     enum class Combine : uint8_t { None, Mean, Max };
-    /// Counts are cut to this.
-    static constexpr int kMaxCount = 4096;
+    /// No count may be larger. It bounds the loops if a point is not a number.
+    static constexpr int kMaxCount = 8192;
 
     Resize::Kind kind = Resize::Kind::Nearest;
     Border border = Border::Zero;

@@ -1,5 +1,5 @@
-#include <array>
 #include <cmath>
+#include <optional>
 
 #include "layer/factories.h"
 
@@ -10,8 +10,16 @@ using Kind = op::Resize::Kind;
 using Border = op::Sample::Border;
 using Combine = op::Sample::Combine;
 
-/// Along one axis, where each bin's samples start, how far apart they are and how many. Each is [n, bins or 1].
-using Lattice = std::array<Value, 3>;
+constexpr int kMostSamplesAskedFor = 32;
+/// No bin has twice as many samples as the input has elements along that axis.
+constexpr int kLongestSide = op::Sample::kMaxCount / 2;
+
+/// Each bin's samples along one axis. The values are [n, bins or 1].
+struct Lattice {
+    Value start, step, count;
+    /// If set, the samples are only this share of the bin's, whose others are zero.
+    std::optional<Value> share = std::nullopt;
+};
 
 /// One axis of a region that is cut into equal bins.
 struct Bins {
@@ -46,6 +54,20 @@ struct Bins {
         return {builder.map(Op::fma, {step, 0.5F, from}), step, count};
     }
 
+    /// Leaves out samples far outside the input, so that the work is bounded however large the region is.
+    Lattice near_input(const Lattice& all) const {
+        // Only a lone sample has a shorter step.
+        const Value step = builder.map(Op::max, {all.step, 0.5F});
+        const auto samples_before = [&](float position) {
+            const Value steps = builder.map(Op::div, {affine(builder, all.start, -1, position), step});
+            return builder.map(Op::max, {builder.map(Op::min, {ceil(steps), all.count}), 0.F});
+        };
+        const Value skipped = samples_before(-2);
+        const Value count = builder.map(Op::sub, {samples_before(extent + 1), skipped});
+        return {builder.map(Op::fma, {skipped, all.step, all.start}), all.step, count,
+                builder.map(Op::div, {count, builder.map(Op::max, {all.count, 1.F})})};
+    }
+
     static constexpr float kRounding = 2e-4F;
 };
 
@@ -71,11 +93,17 @@ public:
     Outputs expand(Builder& builder, Inputs inputs) const override {
         const int64_t batch = std::max(inputs[0].shape[0], inputs[1].shape[0]);
         Value x = with_batch(builder, with_dims(builder, inputs[0], 3), batch);
+        require(std::max(x.shape[2], x.shape[3]) <= kLongestSide, "expected an input of at most ", kLongestSide,
+                " rows and columns, found ", x.shape[2], " x ", x.shape[3]);
         builder.keep_full_precision();
-        const Value points = lattices(builder, with_batch(builder, flatten(builder, inputs[1]), batch), x.shape);
+        const auto [points, shares] =
+            lattices(builder, with_batch(builder, flatten(builder, inputs[1]), batch), x.shape);
         const op::Sample sample{method_.kind, method_.border, method_.combine, {{}, {}}};
-        if (method_.channels_per_bin == 0)
-            return {builder.reshape(builder.sample(x, points, sample), {batch, x.shape[1], bins_[0], bins_[1]})};
+        if (method_.channels_per_bin == 0) {
+            Value y = builder.reshape(builder.sample(x, points, sample), {batch, x.shape[1], bins_[0], bins_[1]});
+            for (const Value& share : shares) y = builder.map(Op::mul, {y, share});
+            return {y};
+        }
 
         const int64_t count = volume(bins_);
         const int64_t channels = method_.channels_per_bin;
@@ -87,20 +115,28 @@ public:
     }
 
 private:
-    Value lattices(Builder& builder, const Value& region, const Dims& input) const {
+    /// The points for `op::Sample`, and the shares that its result is to be multiplied by.
+    std::pair<Value, std::vector<Value>> lattices(Builder& builder, const Value& region, const Dims& input) const {
         const int64_t batch = region.shape[0];
         std::vector<Value> numbers;
+        std::vector<Value> shares;
         for (const int axis : {0, 1}) {
             const Value indices = builder.constant(constants_.counting(bins_[axis]).reshaped({1, bins_[axis]}));
             const Bins bins{builder, indices, static_cast<float>(input[2 + axis]),
                             builder.slice(region, 1, 1 - axis, 1), builder.slice(region, 1, 3 - axis, 1)};
-            for (const Value& number : method_.lattice(bins)) {
+            const Lattice lattice = method_.lattice(bins);
+            if (lattice.share) {
+                Dims shape{batch, 1, 1, 1};
+                shape[2 + axis] = bins_[axis];
+                shares.push_back(builder.reshape(*lattice.share, shape));
+            }
+            for (const Value& number : {lattice.start, lattice.step, lattice.count}) {
                 Dims shape{batch, 1, 1, 1};
                 shape[1 + axis] = number.shape[1];
                 numbers.push_back(builder.broadcast(builder.reshape(number, shape), {batch, bins_[0], bins_[1], 1}));
             }
         }
-        return builder.reshape(builder.concat(numbers, 3), {batch, volume(bins_), std::ssize(numbers)});
+        return {builder.reshape(builder.concat(numbers, 3), {batch, volume(bins_), std::ssize(numbers)}), shares};
     }
 
     Dims bins_;
@@ -134,7 +170,7 @@ LayerPtr make_psroi_pooling(const LayerDeclaration& layer) {
 
 LayerPtr make_roi_align(const LayerDeclaration& layer) {
     const float scale = layer.params.get_float(2, 1);
-    const auto given_count = static_cast<float>(int_in(layer.params, 3, 0, {-1, op::Sample::kMaxCount}));
+    const auto given_count = static_cast<float>(int_in(layer.params, 3, 0, {-1, kMostSamplesAskedFor}));
     const bool is_aligned = flag(layer.params, 4);
     // Version 0 cuts each bin to the input, and version 1, Detectron2's, lets samples fall outside.
     const bool cuts_bins = int_in(layer.params, 5, 0, {0, 1}) == 0;
@@ -149,11 +185,12 @@ LayerPtr make_roi_align(const LayerDeclaration& layer) {
             from = bins.clamp(from);
             covered = builder.map(Op::sub, {to, from});
         }
-        const Value count =
-            given_count <= 0
-                ? builder.map(Op::min, {bins.ceil(covered), float{op::Sample::kMaxCount}})
-                : affine(builder, builder.map(Op::greater, {covered, cuts_bins ? 0 : -INFINITY}), given_count);
-        return bins.spread(from, bin, count);
+        if (given_count > 0) {
+            const Value is_sampled = builder.map(Op::greater, {covered, cuts_bins ? 0 : -INFINITY});
+            return bins.spread(from, bin, affine(builder, is_sampled, given_count));
+        }
+        const Lattice all = bins.spread(from, bin, bins.ceil(covered));
+        return cuts_bins ? all : bins.near_input(all);
     };
     const RegionLayer::Method method{Kind::Linear, cuts_bins ? Border::Clamp : Border::NarrowClamp, Combine::Mean,
                                      lattice};

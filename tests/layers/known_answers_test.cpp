@@ -75,6 +75,17 @@ TEST(GridSample, ReflectsAgainAndAgain) {
     EXPECT_THAT(result("GridSample 0=1 1=3 2=1", {counting({1, 1, 1, 3}), grid}), ElementsAre(1, 1, 2));
 }
 
+TEST(RoiAlign, CountsSamplesFarOutsideTheInputAsZeros) {
+    // Of 100,000 x 2 samples, those at -0.5, 0.5 and 1.5 of each row are near enough to count.
+    EXPECT_THAT(result("ROIAlign 0=1 1=1 5=1", {blob({1, 1, 2, 2}, {6, 6, 6, 6}), blob({1, 4}, {-5e4, 0, 5e4, 2})}),
+                ElementsAre(FloatNear(6 * 3 / 1e5, 1e-9)));
+}
+
+TEST(RoiPooling, RefusesAnInputPastItsLimit) {
+    EXPECT_THAT([] { result("ROIPooling 0=1 1=1", {counting({1, 1, 1, 4097}), blob({1, 4}, {0, 0, 4096, 0})}); },
+                ThrowsMessage<Error>(HasSubstr("at most 4096 rows and columns")));
+}
+
 TEST(RoiPooling, KeepsEdgesThatAreWholeNumbers) {
     const Tensor falling = blob({1, 1, 1, 6}, {6, 5, 4, 3, 2, 1});
     EXPECT_THAT(result("ROIPooling 0=3 1=1", {falling, blob({1, 4}, {0, 0, 5, 0})}), ElementsAre(6, 4, 2));
