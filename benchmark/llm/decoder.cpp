@@ -27,10 +27,10 @@ int head_width(const Model& decoder) {
     return layer->params.get_int(0);
 }
 
-template <class AnyMat, class... Commands>
-AnyMat apply(const ncnn::Net& net, const AnyMat& input, Commands&... commands) {
+template <class Output, class Input, class... Commands>
+Output apply(const ncnn::Net& net, const Input& input, Commands&... commands) {
     ncnn::Extractor extractor = net.create_extractor();
-    AnyMat output;
+    Output output;
     succeed(extractor.input(net.input_indexes()[0], input));
     succeed(extractor.extract(net.output_indexes()[0], output, commands...));
     return output;
@@ -86,14 +86,13 @@ AnyMat Decoder::decode(const Inputs& inputs, std::vector<AnyMat>& cache, Command
 }
 
 ncnn::Mat Decoder::step(const Inputs& inputs, Cache& cache) const {
-    const auto logits_of = [&](const auto& rows, auto&... commands) {
-        return apply(proj_out_, inputs[0].h > 1 ? apply(last_row_, rows, commands...) : rows, commands...);
+    const auto logits_of = [&]<class AnyMat>(const AnyMat& rows, auto&... commands) {
+        return apply<ncnn::Mat>(proj_out_, inputs[0].h > 1 ? apply<AnyMat>(last_row_, rows, commands...) : rows);
     };
     if (!on_gpu_) return logits_of(decode(inputs, cache.on_host));
 
     ncnn::VkCompute commands(decoder_.vulkan_device());
-    ncnn::Mat logits;
-    commands.record_download(logits_of(decode(inputs, cache.on_gpu, commands), commands), logits, proj_out_.opt);
+    ncnn::Mat logits = logits_of(decode(inputs, cache.on_gpu, commands), commands);
     succeed(commands.submit_and_wait());
     return logits;
 }
@@ -104,7 +103,7 @@ std::map<int, Tensor> Decoder::logits_at(const std::set<int>& positions) const {
     ncnn::Mat chosen(width_, static_cast<int>(positions.size()));
     for (int row = 0; const int position : positions) std::copy_n(rows.row(position), width_, chosen.row(row++));
 
-    const Tensor all = tensor_of(apply(proj_out_, chosen));
+    const Tensor all = tensor_of(apply<ncnn::Mat>(proj_out_, chosen));
     std::map<int, Tensor> logits;
     for (int row = 0; const int position : positions) logits[position] = all.sliced(1, row++, 1);
     return logits;

@@ -217,6 +217,17 @@ Value Builder::attention(const Value& q, const Value& k, const Value& v, const V
     return add(op::Attention{scale}, std::move(inputs), {batch, q.shape[1], q.shape[2], v.shape[3]});
 }
 
+Value Builder::rotate(const Value& x, const Value& cosines, const Value& sines, const op::Rotate& operation) {
+    require(x.rank() == 4 && x.shape[3] % 2 == 0, "expected heads of an even width, found shape ", x.shape);
+    Dims shape = x.shape;
+    for (const Value* table : {&cosines, &sines}) {
+        shape = common_shape(shape, table->shape, 1);
+        require(table->shape[2] >= shape[2] && 2 * table->shape[3] >= shape[3], "the table ", table->shape,
+                " is too small for ", shape);
+    }
+    return add(operation, {broadcast(x, shape).id, cosines.id, sines.id}, shape);
+}
+
 Value Builder::resize(const Value& x, const op::Resize& operation, int64_t height, int64_t width) {
     require(x.rank() == 4, "expected an image, found shape ", x.shape);
     return add(operation, {x.id}, {x.shape[0], x.shape[1], height, width});

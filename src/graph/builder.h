@@ -58,6 +58,7 @@ public:
     Value reduce(const Value& x, const op::Reduce& operation);
     Value normalize(const Value& x, const op::Normalize& operation);
     Value attention(const Value& q, const Value& k, const Value& v, const Value& mask, float scale);
+    Value rotate(const Value& x, const Value& cosines, const Value& sines, const op::Rotate& operation);
     Value resize(const Value& x, const op::Resize& operation, int64_t height, int64_t width);
     Value sample(const Value& x, const Value& points, const op::Sample& operation);
     Value pad(const Value& x, const op::Pad& operation, const Dims& after);

@@ -5,33 +5,11 @@
 namespace tessera {
 namespace {
 
-using Operand = Epilogue::Operand;
-
 /// Keeps shaders small, and the work on a very long chain linear.
 constexpr int kMaxSteps = 24;
 
 bool takes_epilogue(const Node& node) {
     return !node.is_view() && !node.is<op::Concat>() && !node.is<op::Input>() && !node.is<op::Constant>();
-}
-
-/// `first`, followed by `second` with its side `link` replaced by what `first` gives.
-Epilogue chain(Epilogue first, const Epilogue& second, NodeId link) {
-    const int first_steps = static_cast<int>(first.steps.size());
-    const Operand linked = first_steps > 0 ? Operand{Operand::Kind::Step, first_steps - 1} : Operand{};
-    constexpr size_t kUsualSteps = 8;
-    first.steps.reserve(kUsualSteps);
-    for (Epilogue::Step step : second.steps) {
-        for (Operand& operand : step.operands) {
-            if (operand.kind == Operand::Kind::Step) operand.index += first_steps;
-            if (operand.kind != Operand::Kind::Side) continue;
-            const NodeId side = second.sides[operand.index];
-            const auto found = std::ranges::find(first.sides, side);
-            operand = side == link ? linked : Operand{operand.kind, static_cast<int>(found - first.sides.begin())};
-            if (side != link && found == first.sides.end()) first.sides.push_back(side);
-        }
-        first.steps.push_back(step);
-    }
-    return first;
 }
 
 class Fuser {

@@ -19,7 +19,7 @@ struct Epilogue {
     struct Operand {
         enum class Kind : uint8_t { Result, Side, Step, Scalar };
         Kind kind = Kind::Result;
-        int index = 0;  ///< into `sides` or `steps`
+        int index = 0;  ///< into `sides` or `steps`; 1 for the second result of an `op::Projection`
         float scalar = 0;
     };
     struct Step {
@@ -32,6 +32,9 @@ struct Epilogue {
     /// The last step gives the stored value. With no steps, that is the operation's own result.
     std::vector<Step> steps;
 };
+
+/// `first`, followed by `second` with its side `link` replaced by what `first` gives.
+Epilogue chain(Epilogue first, const Epilogue& second, NodeId link);
 
 /// The layer that a node came from.
 struct Origin {

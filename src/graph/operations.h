@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -8,7 +9,8 @@
 #include "core/tensor.h"
 
 /// The operations that every layer expands into. Each gives one tensor, whose shape is in its `Node`, and has a CPU
-/// implementation in layer/cpu/ and a Vulkan one in layer/vulkan/. Shapes are outermost first.
+/// implementation in layer/cpu/ and a Vulkan one in layer/vulkan/, unless it says otherwise. Shapes are outermost
+/// first.
 namespace tessera::op {
 
 /// How a sliding window moves along one spatial axis. Padding after the input follows from the output's extent.
@@ -86,12 +88,48 @@ struct WeightBlocks {
     float bound = 0;  ///< on the size of every value
 };
 
+/// Rows of a matrix of blocks, from `first` on.
+struct BlockRows {
+    std::shared_ptr<const WeightBlocks> blocks;
+    int64_t first = 0;
+
+    friend bool operator==(const BlockRows&, const BlockRows&) = default;
+};
+
 /// a [..., M, K] times b [..., K, N]. Both have one rank; leading axes of extent 1 broadcast.
 struct MatMul {
     static constexpr std::string_view kName = "MatMul";
     /// If set, b is a constant [1, ..., K, N], and this is its transpose in less memory.
-    std::shared_ptr<const WeightBlocks> blocks;
+    BlockRows packed;
 };
+
+/// Constant matrices of one depth and number format that count as one, without being copied.
+struct Stack {
+    struct Part {
+        Tensor values;     ///< [N, K]
+        BlockRows packed;  ///< if set, the same in less memory
+    };
+    std::vector<Part> parts;
+    /// Two parts take turns, two rows at a time. Otherwise the parts follow each other.
+    bool interleaved = false;
+};
+
+/// The work of several MatMuls that share a left operand x. Only `fuse_projections` makes it, for Vulkan. The inputs
+/// are x, the first right operand, and with an `epsilon` a scale [1, ..., K].
+///
+/// The products lie side by side in the result. Interleaved ones have one shape, and are the epilogue's two results.
+struct Projection {
+    static constexpr std::string_view kName = "Projection";
+    Stack weights;
+    /// If set, x is one row, which is first normalised by its root mean square and multiplied by the scale.
+    std::optional<float> epsilon;
+};
+
+/// The same work as a MatMul whose right operand is the constant `b` [1, ..., K, N].
+inline Projection as_projection(const MatMul& product, const Tensor& b) {
+    const int k = b.shape.size() - 2, n = k + 1;
+    return {{{{{b.data, {b.shape[n], b.shape[k]}, {b.strides[n], b.strides[k]}}, product.packed}}}};
+}
 
 /// x [n, c, spatial...]. Padding never wins a maximum; a window wholly in padding gives the lowest float.
 struct Pool {
@@ -136,6 +174,27 @@ struct Normalize {
 struct Attention {
     static constexpr std::string_view kName = "Attention";
     float scale = 1;
+};
+
+/// Turns the pairs in each row of x [n, heads, S, D] by angles whose cosines and sines are the starts of two tables
+/// [n or 1, 1 or more, S or more, D / 2 or more]. Back ends run it through `expand_rotations`.
+struct Rotate {
+    static constexpr std::string_view kName = "Rotate";
+    /// A pair is two neighbours. Otherwise it has one element in each half of the row.
+    bool interleaved = false;
+};
+
+/// Attention over KV caches whose length is only known when it runs. It also writes the new keys and values after
+/// those in the caches. Only `attend_in_place` makes it, for Vulkan.
+struct CachedAttention {
+    static constexpr std::string_view kName = "CachedAttention";
+    /// The caches are [n, kv_heads, room, width] and the length is [1, 1]. A mask [..., S, room] may follow, and then
+    /// the tables of the `rotation`.
+    enum Inputs : uint8_t { kQueries, kNewKeys, kNewValues, kKeys, kValues, kLength, kMask };
+    float scale = 1;
+    bool has_mask = false;
+    /// Of the queries and the new keys.
+    std::optional<Rotate> rotation;
 };
 
 /// Resamples the last two axes of x [n, c, h, w]. On each, output o reads the input at p = o * scale + shift,
@@ -188,7 +247,8 @@ struct Pad {
     float value = 0;
 };
 
-using Operation = std::variant<Input, Constant, Reshape, Permute, Slice, Broadcast, Concat, Map, Convolution, MatMul,
-                               Pool, Reduce, Normalize, Attention, Resize, Sample, Pad>;
+using Operation =
+    std::variant<Input, Constant, Reshape, Permute, Slice, Broadcast, Concat, Map, Convolution, MatMul, Projection,
+                 Pool, Reduce, Normalize, Attention, Rotate, CachedAttention, Resize, Sample, Pad>;
 
 }  // namespace tessera::op

@@ -119,7 +119,7 @@ void DispatchBuilder::buffer(std::string_view name, int storage, bool written, i
 
 void DispatchBuilder::tensor(std::string_view name, const TensorRef& tensor, Access access,
                              std::initializer_list<Index> indices, int64_t col_granule) {
-    const bool written = access == Access::Write;
+    const bool written = access == Access::Write || access == Access::Update;
     const int64_t base = dispatch_.by_address ? tensor.layout.begin() / 8 * 8 : 0;
     buffer(name, tensor.storage, written, base * bytes_of(tensor.type));
     if (!written) dispatch_.level = std::max(dispatch_.level, tensor.ready);
@@ -132,7 +132,11 @@ void DispatchBuilder::tensor(std::string_view name, const TensorRef& tensor, Acc
     const bool half = tensor.type == NumberType::F16;
     dispatch_.halves |= half;
     write("#define ", name, "_TRAITS(pick) pick(", name, ", ",
-          alignment == 0 ? 0 : std::gcd<int64_t>(alignment, col_granule), ", ", int{half}, ", ", int{written}, ")\n");
+          alignment == 0 ? 0 : std::gcd<int64_t>(alignment, col_granule), ", ", int{half}, ", ",
+          access == Access::Update ? "READ_AND_WRITTEN"
+          : written                ? "WRITTEN"
+                                   : "READ",
+          ")\n");
     write("#define ", name, "_START ");
     write_number(static_cast<uint32_t>(tensor.layout.offset() - base), tensor.layout.offset() == base);
     write("\n");

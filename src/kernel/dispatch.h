@@ -74,6 +74,7 @@ public:
         Read,
         ReadConstant,  ///< the model fixes the strides
         Write,
+        Update,  ///< reads some elements of an input, and writes others
     };
 
     DispatchBuilder(const Capabilities& device, std::string_view file, int threads, int max_operands);

@@ -36,6 +36,11 @@ bool Tile::can_serve(const MatmulProblem& problem, const Capabilities& device) c
     if (direct && loop == Loop::Coopmat2 && !problem.dense_halves) return false;
     if (loop == Loop::Vector && (m < problem.m || m >= 2 * problem.m)) return false;
     if (halo && !problem.image) return false;
+    if (problem.normalized) {
+        const bool serves = loop == Loop::Vector || (loop == Loop::Fragments && direct && m == 8);
+        const int64_t own_units = problem.k * row_units() / k + threads / 4 + 4;
+        return serves && shared_units() + own_units <= room(device);
+    }
     if (!problem.then) return true;
     const int64_t tap_units = problem.then->weighted ? problem.then->taps() * n / 4 : 0;
     return loop != Loop::Subgroup && loop != Loop::Vector && !(direct && loop == Loop::Coopmat2) && bands == 1 &&
@@ -55,8 +60,9 @@ void append(std::string& out, const MatmulProblem& problem) {
     const std::pair<bool, std::string_view> traits[] = {
         {!problem.matrix_units, " fp32"}, {!problem.shuffles, " unshuffled"}, {problem.dense_halves, " dense"},
         {!problem.packable, " unpacked"}, {problem.windowed, " windowed"},    {problem.scalar_loads, " unaligned"},
-        {!problem.may_split, " unsplit"}};
+        {!problem.may_split, " unsplit"}, {problem.normalized, " normalized"}};
     for (const auto& [holds, word] : traits) out += holds ? word : "";
+    if (problem.weight_bits > 0) out += text(" ", problem.weight_bits, "-bit");
     if (const auto& image = problem.image) out += text(" image ", image->y.input, "x", image->x.input);
     if (const auto& then = problem.then) {
         out += text(then->weighted ? " depthwise " : " pool ", then->y.size, "x", then->x.size, "/", then->y.stride,

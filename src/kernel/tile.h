@@ -35,6 +35,10 @@ struct MatmulProblem {
     bool scalar_loads = false;
     /// There are storage buffers to spare for splitting K between workgroups.
     bool may_split = false;
+    /// The one row of the left operand is normalised into shared memory first.
+    bool normalized = false;
+    /// If the right operand is in blocks of integers, their size.
+    int weight_bits = 0;
     /// If set, the rows are the pixels of images that this window goes on to read.
     std::optional<WindowStage> then;
     /// Set, to a window of one pixel over the results, for a 3x3 convolution of stride 1 with whole steps of channels.

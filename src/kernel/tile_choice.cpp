@@ -66,6 +66,12 @@ std::optional<Tile> TileChooser::subgroup_matrices() const {
     return matrix_tiles_.back();
 }
 
+int64_t TileChooser::longest_normalized_row() const {
+    // The row is in fp32 at most, beside a small tile's sums.
+    constexpr int kTileBytes = 8192;
+    return vector_tiles_.empty() ? 0 : (device_.shared_bytes - kTileBytes) / 4;
+}
+
 Tiling TileChooser::best_single(const MatmulProblem& problem) const {
     Tiling best{{}, {}, INFINITY};
     for_each_candidate(problem, [&](const Tile& tile, double cycles) {

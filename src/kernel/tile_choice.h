@@ -26,6 +26,9 @@ public:
     /// Some tile of the `khr` or `nv` loop, if one is in use, for kernels that need its kind of matrices.
     std::optional<Tile> subgroup_matrices() const;
 
+    /// The largest K of a `normalized` problem.
+    int64_t longest_normalized_row() const;
+
     /// Its estimate is infinite if the problem has a window stage that no tile can hold.
     Tiling choose(const MatmulProblem& problem) const;
     /// Every tile that can serve the problem, from the lowest estimate to the highest.

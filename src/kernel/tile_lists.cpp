@@ -57,7 +57,7 @@ constexpr FragmentSize kHaloSizes[] = {{32, 32, 1, 1, 6, 3, 2},  {56, 32, 1, 1, 
                                        {128, 32, 4, 1, 1, 3, 1}, {128, 64, 4, 2, 1, 3, 1}};
 
 constexpr FragmentSize kSimulatedHaloSizes[] = {{32, 32, 2, 1, 1, 1, 1}, {24, 32, 1, 1, 2, 3, 2}};
-constexpr FragmentSize kSimulatedFragmentSizes[] = {{16, 32, 1, 1, 3}, {32, 64, 2, 1, 1}, {32, 64, 1, 2, 1, 2, 2}};
+constexpr FragmentSize kSimulatedFragmentSizes[] = {{8, 32, 1, 1, 3}, {32, 64, 2, 1, 1}, {32, 64, 1, 2, 1, 2, 2}};
 
 const MatrixShape* subgroup_shape(Loop loop, const Capabilities& device) {
     constexpr int kLarge = 1024;

@@ -68,6 +68,8 @@ public:
     explicit ScaledDotProductAttention(const LayerDeclaration& layer)
         : AttentionLayer(layer, 3), scale_(layer.params.get_float(6)), int8_(flag(layer.params, 18)) {}
 
+    bool takes_any_length(int input) const override { return has_cache_ && !int8_ && input >= data_inputs_; }
+
     Outputs expand(Builder& builder, Inputs inputs) const override {
         const Value q = with_dims(builder, inputs[0], 3);
         std::array pair{with_dims(builder, inputs[1], 3), with_dims(builder, inputs[2], 3)};
@@ -174,23 +176,11 @@ LayerPtr make_multi_head_attention(const LayerDeclaration& layer) {
 }
 LayerPtr make_sdpa(const LayerDeclaration& layer) { return std::make_unique<ScaledDotProductAttention>(layer); }
 
-/// With an axis that runs over the two halves of each pair, the rotation is x * cos + flipped x * sin * (-1, 1).
 LayerPtr make_rotary_embed(const LayerDeclaration& layer) {
     check_counts(layer, 3);
-    const int pair_axis = flag(layer.params, 0) ? 4 : 3;
-    static const Tensor kSigns = tabulate({2}, [](int64_t i) { return i == 0 ? -1.F : 1.F; });
-    return layer_from([=](Builder& builder, Inputs inputs) {
-        Dims shape = with_dims(builder, inputs[0], 3).shape;
-        const int64_t half = shape[3] = exact_quotient(shape[3], 2, "the width");
-        const auto table = [&](const Value& given) {
-            const Value used = builder.slice(builder.slice(with_dims(builder, given, 3), 2, 0, shape[2]), 3, 0, half);
-            return insert_axis(builder, builder.slice(used, 1, 0, 1), pair_axis);
-        };
-        shape.insert(pair_axis, 2);
-        const Value x = builder.reshape(inputs[0], shape);
-        const Value straight = builder.map(Op::mul, {x, table(inputs[1])});
-        const Value crossed = builder.map(Op::mul, {builder.slice(x, pair_axis, 1, 2, -1), table(inputs[2])});
-        const Value y = builder.map(Op::fma, {crossed, along(builder, kSigns, x, pair_axis), straight});
+    return layer_from([rotation = op::Rotate{flag(layer.params, 0)}](Builder& builder, Inputs inputs) {
+        const Value x = with_dims(builder, inputs[0], 3), cosines = with_dims(builder, inputs[1], 3);
+        const Value y = builder.rotate(x, cosines, with_dims(builder, inputs[2], 3), rotation);
         Dims result = inputs[0].shape;
         result[0] = y.shape[0];
         return Outputs{builder.reshape(y, result)};

@@ -32,6 +32,9 @@ public:
     /// Whether any input may be an empty blob, which is then not `present()` either.
     virtual bool takes_empty_inputs() const { return false; }
 
+    /// Whether it expands alike for every length of a KV cache, if this input is such a cache or a mask over one.
+    virtual bool takes_any_length(int /*input*/) const { return false; }
+
     /// True for layers whose output size depends on the data, and for custom layers. The values that `expand`
     /// returns then go through `finish_on_host`, which returns the outputs. An empty tensor is an empty blob.
     virtual bool finishes_on_host() const { return false; }

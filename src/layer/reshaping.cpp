@@ -133,8 +133,15 @@ LayerPtr make_reshape(const LayerDeclaration& layer) { return moving_layer(Resha
 LayerPtr make_flatten(const LayerDeclaration& layer) { return moving_layer(layer, flatten); }
 
 LayerPtr make_split(const LayerDeclaration& layer) {
+    struct Split final : Layer {
+        explicit Split(int outputs) : count(outputs) {}
+        Outputs expand(Builder& /*builder*/, Inputs inputs) const override { return Outputs(count, inputs[0]); }
+        bool takes_any_length(int /*input*/) const override { return true; }
+
+        int count;
+    };
     check_counts(layer, 1, {1, INT_MAX});
-    return layer_from([count = layer.output_count](Builder&, Inputs inputs) { return Outputs(count, inputs[0]); });
+    return std::make_unique<Split>(layer.output_count);
 }
 
 LayerPtr make_noop(const LayerDeclaration& layer) {

@@ -163,7 +163,7 @@ Value WeightMatrix::apply(Builder& builder, Factor x, const Tensor& bias) const 
     Factor weights = factor(builder, last + 1);
     weights.values = transpose(builder, weights.values);
     if (weights.step.present()) weights.step = transpose(builder, weights.step);
-    const Value sums = multiply(builder, x, weights, {blocks_});
+    const Value sums = multiply(builder, x, weights, {{blocks_}});
     return bias.empty() ? sums : builder.map(Op::add, {sums, along(builder, bias, sums, last)});
 }
 

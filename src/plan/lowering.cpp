@@ -29,6 +29,11 @@ bool takes_half_operands(const Origin& layer, const Capabilities& device, const 
            !options.wide.operands.contains(layer.name);
 }
 
+int64_t max_tensor_bytes(const Capabilities& device) {
+    // Shaders work out byte offsets in 32 bits.
+    return std::min(uses_addresses(device) ? int64_t{1} << 32 : device.max_binding_bytes, device.max_buffer_bytes);
+}
+
 int max_reads(const Capabilities& device) {
     constexpr int kEnough = 10;
     return uses_addresses(device) ? kEnough
@@ -98,7 +103,10 @@ TensorRef Lowering::scratch(const Dims& shape, const Dims& order, NumberType typ
     return {add_storage({Space::Arena, 0, type, round_up(layout.end(), 8) * bytes_of(type)}), type, shape, layout};
 }
 
-int Lowering::counters(int64_t count) { return add_storage({Space::Counters, 0, NumberType::I32, count * 4}); }
+void Lowering::bind_partials(DispatchBuilder& kernel, int64_t numbers, int64_t teams) {
+    kernel.buffer("partials", scratch({numbers}, {0}, NumberType::F32).storage, true);
+    kernel.buffer("counters", add_storage({Space::Counters, 0, NumberType::I32, teams * 4}), true);
+}
 
 DispatchBuilder Lowering::begin(std::string_view file, int threads) const {
     constexpr int kResultAndFlags = 2;
@@ -137,6 +145,8 @@ void Lowering::bind_steps(DispatchBuilder& kernel, std::string_view name, const 
                 steps += text("vec4(", scalar, ")");
             } else if (operand.kind == Kind::Side && std::ssize(node_.inputs) + operand.index != link_) {
                 steps += text("SIDE(", operand.index, ")");
+            } else if (operand.kind == Kind::Result && operand.index == 1) {
+                steps += "SECOND_RESULT";
             } else {
                 steps += text("STEP(", operand.kind == Kind::Step ? operand.index + 1 : 0, ")");
             }

@@ -64,8 +64,8 @@ public:
                        const PackedConstant::Transform& transform = {});
     /// Memory for passing results between this node's dispatches, with its axes nested in `order`.
     TensorRef scratch(const Dims& shape, const Dims& order, NumberType type);
-    /// Words that are zero before a dispatch, and that it must leave so.
-    int counters(int64_t count);
+    /// Binds the memory of shader/lib/partials.glsl, for that many numbers and teams of workgroups.
+    void bind_partials(DispatchBuilder& kernel, int64_t numbers, int64_t teams);
 
     DispatchBuilder begin(std::string_view file, int threads) const;
     /// Binds `y` for shader/lib/epilogue.glsl: the node's output with its epilogue, or else plain `scratch`.

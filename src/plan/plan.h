@@ -37,9 +37,7 @@ struct PackedConstant {
 
         Tensor (*apply)(const Tensor&, const Transform&) = nullptr;
         Parameters parameters;
-        const op::WeightBlocks* blocks = nullptr;  ///< whose steps are the source
-
-        friend bool operator==(const Transform&, const Transform&) = default;
+        op::Stack stack;  ///< if it has parts, the source is only the first
     };
 
     Tensor source;
@@ -54,7 +52,7 @@ struct PackedConstant {
 struct Edge {
     NumberType type = NumberType::F32;
     Layout layout;
-    /// For an output that is a Concat: the input that is its first piece and already lies in place, or -1.
+    /// For an output: the input that it is, or whose Concat with more it is, and that already lies in place; else -1.
     int extends = -1;
 };
 
@@ -139,6 +137,8 @@ struct Kernels {
 bool can_store_halves(const Capabilities& device);
 /// Whether a layer's weights and matrix operands may be fp16.
 bool takes_half_operands(const Origin& layer, const Capabilities& device, const PlanOptions& options);
+/// The size of the largest tensor that a shader can reach.
+int64_t max_tensor_bytes(const Capabilities& device);
 /// The most tensors that a node may read.
 int max_reads(const Capabilities& device);
 

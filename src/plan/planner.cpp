@@ -199,8 +199,7 @@ private:
     }
 
     void check_sizes() const {
-        // Shaders work out byte offsets in 32 bits.
-        const int64_t limit = uses_addresses(device_) ? int64_t{1} << 32 : device_.max_binding_bytes;
+        const int64_t limit = max_tensor_bytes(device_);
         for (const Step& step : plan_.steps) {
             for (const Dispatch::Operand& operand : step.dispatch.operands) {
                 const int64_t bytes = plan_.storages[operand.storage].bytes;

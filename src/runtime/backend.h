@@ -46,6 +46,9 @@ public:
     /// output. By default all go through the host.
     virtual std::vector<Tensor> run_in(Stream& stream, std::span<const Tensor> inputs, const OutputAllocator& allocate);
 
+    /// Whether `run_in` also takes these inputs, whose KV caches may be of another length than the graph's.
+    virtual bool continues(std::span<const Tensor> /*inputs*/) const { return false; }
+
     virtual ProgramReport describe() = 0;
     /// Like `describe`, with each step's time over `repeats` runs.
     virtual ProgramReport profile(std::span<const Tensor> inputs, int repeats) = 0;
@@ -58,6 +61,14 @@ public:
 
     /// The backend must outlive the program.
     virtual std::unique_ptr<Program> compile(Graph graph) = 0;
+    /// A program for streams like this one that serves KV caches of every length, or null if the graph has none that it
+    /// can. `has_fixed_shape` marks the nodes whose shapes the graph may depend on in other ways than through their
+    /// readers.
+    virtual std::unique_ptr<Program> compile_decoder(const Graph& /*graph*/,
+                                                     const std::vector<bool>& /*has_fixed_shape*/,
+                                                     const Stream& /*stream*/) {
+        return nullptr;
+    }
     /// Whether its device is gone, so that a new backend is needed.
     virtual bool is_lost() const { return false; }
 };

@@ -27,6 +27,7 @@ public:
                 inputs_.push_back(value == Segment::kAbsent ? Value{} : values[value]);
                 if (!inputs_.back().present() && !layer.is_optional(input) && !layer.takes_empty_inputs())
                     fail("input ", in_quotes(model_.file().blobs[record.inputs[input]]), " is empty");
+                if (inputs_.back().present() && !layer.takes_any_length(input)) fixed_.push_back(inputs_.back().id);
             }
             builder.set_origin({record.name, model_.features(step.layer, features_)});
             std::vector<Value> outputs = layer.expand(builder, inputs_);
@@ -42,6 +43,13 @@ public:
         }
     }
 
+    /// For each node of the finished graph, whether a layer may have looked at its shape.
+    std::vector<bool> fixed_shapes(const Graph& graph) const {
+        std::vector<bool> is_fixed(graph.size());
+        for (const NodeId id : fixed_) is_fixed[id] = true;
+        return is_fixed;
+    }
+
     Builder builder;
     std::vector<Value> values;
 
@@ -49,6 +57,7 @@ private:
     const Model& model_;
     Features features_;
     std::vector<Value> inputs_;
+    std::vector<NodeId> fixed_;
 };
 
 bool outputs_read_inputs(const Graph& graph) {
@@ -87,7 +96,7 @@ void finish_step(const Model& model, const Segment::HostStep& step, std::span<Te
 }  // namespace
 
 CompiledSegment::CompiledSegment(const Model& model, const Features& features, const Segment& segment,
-                                 std::span<const Tensor> slots, std::shared_ptr<Backend> backend)
+                                 std::span<const Tensor> slots, std::shared_ptr<Backend> backend, const Stream* stream)
     : backend_(std::move(backend)) {
     Expansion expansion(model, features);
     std::vector<Value>& values = expansion.values;
@@ -116,7 +125,8 @@ CompiledSegment::CompiledSegment(const Model& model, const Features& features, c
     route(graph, segment);
     for (size_t i = 0; i < segment.outputs.size(); i++) gives_int8_.push_back(results[i].is_int8);
     if (outputs_read_inputs(graph)) {
-        program_ = backend_->compile(std::move(graph));
+        if (stream) program_ = backend_->compile_decoder(graph, expansion.fixed_shapes(graph), *stream);
+        if (!program_) program_ = backend_->compile(std::move(graph));
     } else if (!graph.outputs.empty()) {
         fold_constants(std::move(graph));
     }

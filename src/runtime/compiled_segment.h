@@ -18,7 +18,13 @@ using ResultAllocator = std::function<Tensor(const Dims& shape)>;
 class CompiledSegment {
 public:
     CompiledSegment(const Model& model, const Features& features, const Segment& segment, std::span<const Tensor> slots,
-                    std::shared_ptr<Backend> backend);
+                    std::shared_ptr<Backend> backend, const Stream* stream);
+
+    /// Whether it serves these slots in runs with a stream, whatever the length of their KV caches. The same ones must
+    /// be empty as when it was made.
+    bool continues(std::span<const Tensor> slots) const {
+        return program_ && program_->continues(program_inputs(slots));
+    }
 
     /// Runs the program and the host steps of the same `segment`, and fills their slots. Only with a `stream` may
     /// slots be resident.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/vulkan/stream.h"
+
 namespace tessera {
 namespace {
 
@@ -24,6 +26,29 @@ CacheKey key_of(std::span<const int> fed, std::span<const int> wanted) {
     key.assign(fed.begin(), fed.end());
     key.push_back(-1);
     key.insert(key.end(), wanted.begin(), wanted.end());
+    return key;
+}
+
+/// `shape_of` gives what counts of each input's shape.
+template <class ShapeOf = Dims Tensor::*>
+CacheKey program_key(const Segment& segment, std::span<const Tensor> slots, ShapeOf shape_of = &Tensor::shape) {
+    CacheKey key;
+    key.reserve(2 + segment.input_slots.size() * (kMaxRank + 1));
+    key.push_back(segment.id);
+    for (const int slot : segment.input_slots) {
+        const Dims& shape = std::invoke(shape_of, slots[slot]);
+        if (!slots[slot].empty()) key.insert(key.end(), shape.begin(), shape.end());
+        key.push_back(slots[slot].is_int8 ? -1 : 0);
+    }
+    return key;
+}
+
+/// The same for all the steps of a generation: it has the batch and the rows or heads, but no length.
+CacheKey decoder_key(const Segment& segment, std::span<const Tensor> slots, const Stream& stream) {
+    CacheKey key = program_key(segment, slots, [](const Tensor& tensor) {
+        return Dims(tensor.shape.begin(), tensor.shape.begin() + (tensor.shape.size() > 2 ? 2 : 1));
+    });
+    key.push_back(reinterpret_cast<intptr_t>(stream.device().get()));
     return key;
 }
 
@@ -68,16 +93,16 @@ std::shared_ptr<Backend> Engine::backend() {
     return backend_;
 }
 
-std::shared_ptr<const CompiledSegment> Engine::compiled(const Segment& segment, std::span<const Tensor> slots) {
-    CacheKey key;
-    key.reserve(1 + segment.input_slots.size() * (kMaxRank + 1));
-    key.push_back(segment.id);
-    for (const int slot : segment.input_slots) {
-        if (!slots[slot].empty()) key.insert(key.end(), slots[slot].shape.begin(), slots[slot].shape.end());
-        key.push_back(slots[slot].is_int8 ? -1 : 0);
-    }
-    return programs_.find_or_make(
-        key, [&] { return std::make_shared<const CompiledSegment>(*model_, features_, segment, slots, backend()); });
+std::shared_ptr<const CompiledSegment> Engine::compiled(const Segment& segment, std::span<const Tensor> slots,
+                                                        const Stream* stream) {
+    const CacheKey key = program_key(segment, slots);
+    if (auto known = programs_.find(key)) return known;
+    const CacheKey loose_key = stream ? decoder_key(segment, slots, *stream) : CacheKey{};
+    if (auto known = stream ? programs_.find(loose_key) : nullptr; known && known->continues(slots)) return known;
+
+    auto made = std::make_shared<const CompiledSegment>(*model_, features_, segment, slots, backend(), stream);
+    programs_.insert(stream && made->continues(slots) ? loose_key : key, made);
+    return made;
 }
 
 /// The loss may have been met by another Net, or by an app's own commands.
@@ -102,7 +127,7 @@ std::vector<Tensor> Engine::run(const Schedule& schedule, std::span<const Tensor
     std::vector<Tensor> slots = make_slots(schedule, fed);
     try {
         for (const Segment& segment : schedule.segments) {
-            compiled(segment, slots)->run(*model_, segment, slots, allocate, stream);
+            compiled(segment, slots, stream)->run(*model_, segment, slots, allocate, stream);
             for (const int slot : segment.spent_slots) slots[slot] = {};
         }
     } catch (const Error& error) {

@@ -39,7 +39,8 @@ public:
 
 private:
     std::shared_ptr<Backend> backend();
-    std::shared_ptr<const CompiledSegment> compiled(const Segment& segment, std::span<const Tensor> slots);
+    std::shared_ptr<const CompiledSegment> compiled(const Segment& segment, std::span<const Tensor> slots,
+                                                    const Stream* stream = nullptr);
     void drop_lost_backend();
     void recover_from(const Error& error);
 

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "api/gpu_access.h"
 #include "api/internal/net_state.h"
 #include "format/random_weights.h"
 #include "gpu/app.h"
@@ -144,6 +145,80 @@ TEST_P(KvCache, ACloneIsRightAndWritingToACacheLeavesItsRelatives) {
     ASSERT_EQ(relu->forward_inplace(next.gpu.keys, commands, opt), 0) << ncnn::get_last_error();
     EXPECT_THAT(download(next.gpu.keys), testing::Each(testing::Ge(0)));
     expect_right(past);
+}
+
+/// Decoders with a mask and rotations, whose one key head serves two.
+class Generation : public App {
+protected:
+    /// `more` are further layers, which may read the blobs `mask2` and `keys`.
+    void load_decoder(bool interleaved, const std::string& more = "") {
+        const std::string layers =
+            text("Input in 0 8 q k v mask cos sin past_k past_v\nSplit masks 1 2 mask mask1 mask2\n",
+                 "RotaryEmbed turn_q 3 1 q cos sin q2 0=", int{interleaved},
+                 "\nRotaryEmbed turn_k 3 1 k cos sin k2 0=", int{interleaved}, "\nTile repeat 1 1 k2 k3 0=0 1=2\n",
+                 "SDPA attention 6 3 q2 k3 v mask1 past_k past_v y keys values 5=1 7=1\n", more);
+        load(layers);
+        ASSERT_EQ(reference_.load_param_mem(param_text(layers).c_str()), 0);
+        RandomWeights weights;
+        reference_.state().load_weights(weights);
+    }
+
+    /// Returns the GPU's and the CPU's `blob`.
+    std::pair<std::vector<float>, std::vector<float>> advance(int tokens, const char* blob = "y") {
+        step(*net, sequence.gpu, tokens, blob, commands);
+        step(reference_, sequence.cpu, tokens, blob);
+        length_ += tokens;
+        return {values(sequence.gpu.y), values(sequence.cpu.y)};
+    }
+
+    void expect_alike(int tokens, const char* blob = "y") {
+        const auto [actual, expected] = advance(tokens, blob);
+        EXPECT_THAT(actual, Pointwise(FloatNear(4e-3), expected)) << "at length " << length_;
+    }
+
+    Sequence sequence;
+
+private:
+    template <class AnyMat, class... Commands>
+    void step(const ncnn::Net& model, Step<AnyMat>& state, int tokens, const char* blob, Commands&... own) const {
+        ncnn::Extractor extractor = model.create_extractor();
+        unsigned seed = 8 * length_;
+        for (const auto& [name, heads] : {std::pair{"q", 4}, {"k", 1}, {"v", 2}})
+            extractor.input(name, random_mat(16, tokens, heads, seed++));
+        for (const auto& [name, width] : {std::pair{"mask", length_ + tokens}, {"cos", 8}, {"sin", 8}})
+            extractor.input(name, random_mat(width, tokens, 1, seed++).reshape(width, tokens));
+        extractor.input("past_k", state.keys);
+        extractor.input("past_v", state.values);
+        EXPECT_EQ(extractor.extract("keys", state.keys, own...) + extractor.extract("values", state.values, own...) +
+                      extractor.extract(blob, state.y),
+                  0)
+            << ncnn::get_last_error();
+    }
+
+    ncnn::Net reference_;
+    int length_ = 0;
+};
+
+TEST_F(Generation, MatchesTheCpuAsCachesGrowAndMove) {
+    load_decoder(false);
+    for (const int tokens : {120, 1, 1, 1, 3, 3, 140, 1, 1}) expect_alike(tokens);
+    EXPECT_THAT(download(sequence.gpu.keys), Pointwise(FloatNear(4e-3), values(sequence.cpu.keys)));
+}
+
+TEST_F(Generation, CreatesNothingForFurtherTokens) {
+    load_decoder(true);
+    for (const int tokens : {5, 1, 1, 1}) expect_alike(tokens);
+    const DeviceCounters before = device_of(gpu)->counters();
+    for (int i = 0; i < 40; i++) expect_alike(1);
+    const DeviceCounters after = device_of(gpu)->counters();
+    EXPECT_EQ(after.pipelines_created, before.pipelines_created);
+    EXPECT_EQ(after.buffers_created, before.buffers_created);
+}
+
+TEST_F(Generation, FollowsTheLengthWhereAnotherLayerLooksAtIt) {
+    load_decoder(false, "Tile wide 1 1 y y2 0=2 1=4\nCrop part 2 1 y2 mask2 z 19=\"0\" 20=\"1w\" 21=\"2\"\n");
+    for (const int tokens : {5, 1, 1, 1}) expect_alike(tokens, "z");
+    EXPECT_EQ(sequence.gpu.y.w, 8);
 }
 
 using TransposedKvCache = App;

@@ -66,10 +66,11 @@ void Cases::expect(const std::string& name, const Value& result) {
 
 void Cases::expect_stored(const std::string& name, const Value& result) { expect(name, through_memory(*this, result)); }
 
-ProgramReport Cases::check() {
-    const Graph graph = finish(results_);
+ProgramReport Cases::check(const std::function<void(Graph&)>& pass) {
+    Graph graph = finish(results_);
     const std::unique_ptr<Backend> cpu = make_cpu_backend(1);
     const std::vector<Tensor> expected = run_program(*cpu->compile(graph), inputs_);
+    if (pass) pass(graph);
     const std::shared_ptr<Device> device = test_device(way_.mask);
     const double tolerance = way_.features.fp16_storage && can_store_halves(device->capabilities()) ? 2e-3 : 1e-5;
 

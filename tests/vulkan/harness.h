@@ -44,8 +44,8 @@ public:
     void expect_stored(const std::string& name, const Value& result);
 
     /// Compares every case with the CPU's, twice: in poisoned memory with guard bytes, and as users run it.
-    /// Returns the plan of the second.
-    ProgramReport check();
+    /// Returns the plan of the second. Only the GPU's graph goes through `pass`.
+    ProgramReport check(const std::function<void(Graph&)>& pass = {});
 
 private:
     Way way_;

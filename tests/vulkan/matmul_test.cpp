@@ -1,8 +1,10 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <random>
 
 #include "core/sample.h"
+#include "graph/passes.h"
 #include "support/device.h"
 #include "vulkan/harness.h"
 
@@ -62,11 +64,12 @@ TEST_P(Products, MatMul) {
 }
 
 /// Random blocks, and the [k, n] matrix that they hold. Bits past the end of a row are set too.
-std::pair<op::MatMul, Tensor> random_blocks(int64_t n, int64_t k, int bits, int block_size) {
+std::pair<op::MatMul, Tensor> random_blocks(int64_t n, int64_t k, int bits, int block_size, unsigned seed = 1) {
     const int64_t row_bytes = ceil_div(k * bits, 8);
     op::WeightBlocks blocks{bits, block_size, std::vector<uint8_t>(n * row_bytes),
-                            random_tensor({n, ceil_div(k, block_size)}, 1, 0.001F, 0.01F)};
-    std::ranges::generate(blocks.bytes, std::minstd_rand(bits));
+                            random_tensor({n, ceil_div(k, block_size)}, seed, 0.001F, 0.01F),
+                            std::ldexp(0.01F, bits - 1)};
+    std::ranges::generate(blocks.bytes, std::minstd_rand(bits + seed));
     const Tensor values = Tensor::allocate({n, k});
     for (int64_t i = 0; i < n * k; i++) {
         int value = 0;
@@ -78,7 +81,7 @@ std::pair<op::MatMul, Tensor> random_blocks(int64_t n, int64_t k, int bits, int 
         values.data.get()[i] =
             static_cast<float>(value) * blocks.steps.data.get()[i / k * blocks.steps.shape[1] + i % k / block_size];
     }
-    return {{std::make_shared<op::WeightBlocks>(blocks)}, values.permuted({1, 0})};
+    return {{{std::make_shared<op::WeightBlocks>(blocks)}}, values.permuted({1, 0})};
 }
 
 TEST_P(Products, WeightBlocksStayPacked) {
@@ -90,6 +93,47 @@ TEST_P(Products, WeightBlocksStayPacked) {
     }
     const size_t as_halves = 3 * kOutputs * kDepth * 2;
     EXPECT_LT(c.check().weight_bytes, as_halves / 2);
+}
+
+TEST_P(Products, SiblingsAndTheNormBeforeThemAreOneStep) {
+    for (const auto& [rows, bits] : {std::array{1, 0}, {1, 4}, {21, 6}}) {
+        Cases c(GetParam());
+        const Value unit = c.normalize(c.stored({rows, 136}), {op::Normalize::Kind::RootMeanSquare, 0b10, 1e-5F});
+        const Value x = c.map(ElementOp::mul, {unit, c.constant(random_tensor({1, 136}, 0, 0.5F, 1))});
+        unsigned seed = 0;
+        const auto linear = [&, bits = bits](int64_t outputs) {
+            if (bits == 0) return c.matmul(x, c.permute(c.weights({outputs, 136}), {1, 0}));
+            const auto [operation, values] = random_blocks(outputs, 136, bits, 32, ++seed);
+            return c.matmul(x, c.constant(values), operation);
+        };
+        for (const int outputs : {40, 8, 16}) c.expect_stored("stacked", linear(outputs));
+        const Value gate = c.map(ElementOp::swish, {c.map(ElementOp::add, {linear(38), c.weights({1, 38})})});
+        c.expect_stored("gated", c.map(ElementOp::mul, {gate, linear(38)}));
+
+        const ProgramReport report = c.check();
+        if (GetParam().mask == "baseline") continue;
+        EXPECT_EQ(std::ranges::count_if(report.steps, [](auto& step) { return step.kernel.starts_with("matmul"); }), 2);
+        EXPECT_EQ(std::ranges::count(report.steps, "reduce", &StepReport::kernel),
+                  rows > 1 || GetParam().settings.loop);
+    }
+}
+
+TEST(LargeWeights, AreCutIntoPiecesThatFitABinding) {
+    Cases c(default_way());
+    const auto [operation, values] = random_blocks(100, 64, 4, 32);
+    c.expect("blocks", c.map(ElementOp::relu, {c.matmul(c.stored({3, 64}), c.constant(values), operation)}));
+    c.expect("convolution", c.convolve(c.stored({1, 8, 5, 5}), 70, 3));
+    const op::Sample look_up{.border = op::Sample::Border::Clamp, .axes = {op::Resize::Axis{}}};
+    c.expect("table", c.sample(c.weights({1, 24, 300}), c.fed({1, 5, 1}, 0, 299), look_up));
+    const ProgramReport report = c.check([](Graph& graph) { split_large_weights(graph, 2500); });
+    EXPECT_EQ(std::ranges::count(report.steps, "sample", &StepReport::kernel), 3);
+}
+
+TEST(LargeWeights, RunOnTheLeastDevice) {
+    Cases c(masked_way("baseline"));
+    const int64_t outputs = Capabilities{}.max_binding_bytes / 4 / 1024 + 40;
+    c.expect("product", c.matmul(c.fed({1, 1024}), c.permute(c.weights({outputs, 1024}), {1, 0})));
+    c.check();
 }
 
 TEST_P(Products, ConvolutionAndWindow) {

@@ -118,6 +118,8 @@ TEST_P(Operations, Attention) {
     c.expect("grouped heads with a mask", c.attention(c.fed({1, 4, 19, 16}), c.fed({1, 2, 70, 16}),
                                                       c.fed({1, 2, 70, 24}), c.fed({1, 1, 19, 70}), 0.25F));
     c.expect("one query", c.attention(c.fed({2, 2, 1, 15}), c.fed({2, 2, 133, 15}), c.fed({2, 2, 133, 15}), {}, 0.5F));
+    c.expect("a long past", c.attention(c.fed({1, 2, 2, 32}), c.fed({1, 1, 700, 32}), c.fed({1, 1, 700, 20}),
+                                        c.fed({1, 2, 2, 700}, -4, 4), 0.5F));
     c.check();
 }
 
@@ -131,6 +133,20 @@ TEST(FlashAttention, RunsOnBothSpellingsOfSubgroupMatrices) {
                                        c.fed(causal), 2));
         EXPECT_EQ(std::ranges::count(c.check().steps, "attention", &StepReport::kernel), 1);
     }
+}
+
+TEST(FlashAttention, SkipsHiddenBlocksOnBothSidesOfAWindow) {
+    constexpr int kTokens = 290, kWindow = 70;
+    Cases c(can_run(Loop::Khr, test_device()->capabilities()) ? loop_way(Loop::Khr) : default_way());
+    Tensor mask = random_tensor({1, 1, kTokens, kTokens}, 0);
+    for (int i = 0; i < kTokens * kTokens; i++) {
+        const int query = i / kTokens, key = i % kTokens;
+        // Query 100 sees no key, and so weighs them all alike.
+        if (key > query || key < query - kWindow || query == 100) mask.data.get()[i] = -1e38F;
+    }
+    c.expect("window", c.attention(c.fed({1, 8, kTokens, 16}), c.fed({1, 4, kTokens, 16}), c.fed({1, 4, kTokens, 16}),
+                                   c.fed(mask), 1));
+    c.check();
 }
 
 INSTANTIATE_TEST_SUITE_P(Layouts, Operations,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "graph/passes.h"
 #include "layer/cpu/context.h"
 #include "layer/cpu/evaluate.h"
 
@@ -136,6 +137,7 @@ public:
     explicit CpuBackend(int threads) : resources_{std::max(threads, 1)} {}
 
     std::unique_ptr<Program> compile(Graph graph) override {
+        expand_rotations(graph);
         return std::make_unique<CpuProgram>(std::move(graph), resources_);
     }
 

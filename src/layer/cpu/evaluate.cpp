@@ -27,7 +27,13 @@ struct Evaluator {
         return call.context.allocate(call.shape,
                                      cpu::memory_order(*std::ranges::max_element(sides, {}, &Tensor::size)));
     }
-    Tensor operator()(const auto& operation) const { return cpu::compute(operation, call); }
+    Tensor operator()(const auto& operation) const {
+        if constexpr (requires { cpu::compute(operation, call); }) {
+            return cpu::compute(operation, call);
+        } else {
+            fail(operation.kName, " has no CPU kernel");
+        }
+    }
 };
 
 }  // namespace

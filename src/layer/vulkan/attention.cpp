@@ -4,6 +4,7 @@
 
 #include "layer/vulkan/kernels.h"
 #include "layer/vulkan/matmul.h"
+#include "layer/vulkan/row_attention.h"
 
 namespace tessera {
 namespace {
@@ -47,24 +48,39 @@ std::optional<Blocking> choose_blocking(const Dims& q, const Dims& v, const Tile
     return std::nullopt;
 }
 
+/// Empty if matrix units do not suit the node.
+std::optional<Blocking> matrix_blocking(const Node& node, const Dims& q, const Dims& v, const PlanOptions& options) {
+    const Capabilities& device = options.tiles->device();
+    if (!node.origin.features.cooperative_matrix || !takes_half_operands(node.origin, device, options))
+        return std::nullopt;
+    const std::optional<Blocking> blocking = choose_blocking(q, v, *options.tiles);
+    // A few queries against many keys would leave most of the device idle.
+    constexpr int64_t kFewRounds = 4;
+    return blocking && (v[2] <= kFewRounds * blocking->tile.n || 4 * blocking->workgroups() >= device.compute_units)
+               ? blocking
+               : std::nullopt;
+}
+
 }  // namespace
 
 bool suits_flash_attention(const Graph& graph, const Node& node, const PlanOptions& options) {
     const Capabilities& device = options.tiles->device();
-    if (!node.origin.features.cooperative_matrix || !takes_half_operands(node.origin, device, options) ||
-        max_reads(device) < 4)
-        return false;
-    const Dims& v = graph[node.inputs[2]].shape;
-    const std::optional<Blocking> blocking = choose_blocking(graph[node.inputs[0]].shape, v, *options.tiles);
-    // A few queries against many keys would leave most of the device idle, whereas the products spread them out.
-    constexpr int64_t kFewRounds = 4;
-    return blocking && (v[2] <= kFewRounds * blocking->tile.n || 4 * blocking->workgroups() >= device.compute_units);
+    const Dims &q = graph[node.inputs[0]].shape, &v = graph[node.inputs[2]].shape;
+    if (max_reads(device) < 4) return false;
+    if (matrix_blocking(node, q, v, options)) return true;
+    // Products are faster for many queries, but store every score.
+    const int64_t score_bytes = 4 * volume(q, 0, 3) * v[2];
+    return std::max(q[3], v[3]) <= kWidestHead &&
+           (q[2] <= kFewQueries || score_bytes > std::min(max_tensor_bytes(device) / 2, int64_t{1} << 28));
 }
 
 void lower(const op::Attention& operation, Lowering& lowering) {
+    const std::optional<Blocking> chosen = matrix_blocking(lowering.node(), lowering.source(0).tensor.shape,
+                                                           lowering.source(2).tensor.shape, lowering.options());
+    if (!chosen) return add_row_attention(operation, lowering);
     const Dims order = axis_range(0, 4);
     const TensorRef q = lowering.read(0, order), k = lowering.read(1, order), v = lowering.read(2, order);
-    const Blocking blocking = choose_blocking(q.shape, v.shape, *lowering.options().tiles).value();
+    const Blocking& blocking = *chosen;
     const Tile& tile = blocking.tile;
 
     DispatchBuilder kernel = lowering.begin("attention.comp", tile.threads);
@@ -77,8 +93,11 @@ void lower(const op::Attention& operation, Lowering& lowering) {
     bind("q", q);
     bind("k", k);
     bind("v", v);
-    if (lowering.node().inputs.size() > 3)
-        bind("mask", lowering.read(3, order).broadcast({q.shape[0], q.shape[1], q.shape[2], k.shape[2]}));
+    constexpr std::string_view kOptionalInputs[] = {"mask", "hidden_first", "hidden_last"};
+    for (int i = 3; i < std::ssize(lowering.node().inputs); i++) {
+        const TensorRef tensor = lowering.read(i, order);
+        bind(kOptionalInputs[i - 3], tensor.broadcast({q.shape[0], q.shape[1], q.shape[2], tensor.shape[3]}));
+    }
     const bool rounds = std::ranges::count(std::array{q.type, k.type, v.type}, NumberType::F32) > 0;
     lowering.bind_result(kernel, nullptr, rows, {3}, 8, rounds);
     kernel.constant("TILE_ROWS", tile.m);

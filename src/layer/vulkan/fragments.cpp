@@ -1,6 +1,6 @@
 #include "layer/vulkan/fragments.h"
 
-#include "layer/vulkan/matmul.h"
+#include "layer/vulkan/stack.h"
 
 namespace tessera {
 namespace {
@@ -20,10 +20,10 @@ struct Recipe {
     int64_t tap_step(int axis) const { return numbers[4 + 2 * axis]; }
 
     /// Of [group, phase, block of columns, step, the step's elements].
-    Dims packed_shape(const Tensor& weights) const {
+    Dims packed_shape(const Dims& weights) const {
         int64_t all_phases = 1;
         for (int axis = 0; axis < axes(); axis++) all_phases *= phases(axis);
-        return {groups(), all_phases, ceil_div(weights.shape[0] / groups(), kBlock), fragment_steps(depth()),
+        return {groups(), all_phases, ceil_div(weights[0] / groups(), kBlock), fragment_steps(depth()),
                 int64_t{kBlock} * kBlock};
     }
 };
@@ -60,9 +60,10 @@ void pack_step(const float* first_column, int64_t column_stride, int64_t columns
     }
 }
 
-Tensor pack_fragments(const Tensor& weights, const PackedConstant::Transform& transform) {
+Tensor pack_fragments(const Tensor& source, const PackedConstant::Transform& transform) {
+    const Tensor weights = stacked_values(source, transform);
     const Recipe recipe{transform.parameters};
-    const Tensor packed = Tensor::allocate(recipe.packed_shape(weights));
+    const Tensor packed = Tensor::allocate(recipe.packed_shape(weights.shape));
     const int64_t columns = weights.shape[0] / recipe.groups();
     std::vector<std::optional<int64_t>> places(packed.shape[3] * kBlock);
     for (int64_t phase = 0; phase < packed.shape[1]; phase++) {
@@ -82,15 +83,17 @@ Tensor pack_fragments(const Tensor& weights, const PackedConstant::Transform& tr
 
 }  // namespace
 
-TensorRef upload_fragments(Lowering& lowering, const Tensor& weights, int64_t groups, int64_t k,
-                           const op::Convolution* convolution) {
-    Recipe recipe{{groups, k, convolution ? channel_pitch(weights.shape[1]) : k}};
+TensorRef upload_fragments(Lowering& lowering, const Product& product, int64_t k) {
+    const op::Convolution* convolution = product.convolution;
+    const Dims weights = stacked_shape(product.weights, product.stack);
+    Recipe recipe{{weights[0] / product.n, k, convolution ? channel_pitch(weights[1]) : k}};
     for (const op::Window& window : convolution ? convolution->windows : op::Windows{}) {
         recipe.numbers.push_back(convolution->transposed ? window.stride : 1);
         recipe.numbers.push_back(convolution->transposed ? tap_step(window) : 1);
     }
     const Dims shape = recipe.packed_shape(weights);
-    return lowering.constant(weights, shape, dense_strides(shape), NumberType::F16, {pack_fragments, recipe.numbers});
+    return lowering.constant(product.weights, shape, dense_strides(shape), NumberType::F16,
+                             {pack_fragments, recipe.numbers, product.stack});
 }
 
 }  // namespace tessera

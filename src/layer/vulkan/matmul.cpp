@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "layer/vulkan/fragments.h"
-#include "layer/vulkan/kernels.h"
+#include "layer/vulkan/stack.h"
 #include "layer/vulkan/weight_blocks.h"
 #include "layer/vulkan/window.h"
 #include "layer/vulkan/window_stage.h"
@@ -55,7 +55,9 @@ public:
         flops_per_row_ = 2.0 * static_cast<double>(taps * product.channels * product.n * product.batch);
         const int64_t k = product.convolution ? taps * channel_pitch(product.channels) : product.channels;
         problem_ = matmul_problem(lowering, product.m, product.n, k, product.batch);
-        problem_.dense_halves = x_pitch_ > 0 && w_pitch_ > 0 && !product.blocks;
+        problem_.weight_bits = packed_bits(product.stack);
+        problem_.normalized = product.epsilon.has_value();
+        problem_.dense_halves = x_pitch_ > 0 && w_pitch_ > 0 && problem_.weight_bits == 0;
         problem_.packable = !product.weights.empty();
         problem_.windowed = product.convolution != nullptr;
         if (problem_.packable && problem_.windowed && is_plain_3x3(*product.convolution) &&
@@ -108,20 +110,18 @@ private:
     /// A remainder's tile is of the same loop as the first, so one upload serves both.
     void bind_weights(DispatchBuilder& kernel, const Tile& tile) {
         const Tensor& weights = product_.weights;
-        if (const op::WeightBlocks* blocks = product_.blocks) {
-            if (w_.storage < 0) w_ = upload_blocks(lowering_, *blocks, product_.n, problem_.k);
-            kernel.constant("WEIGHT_BITS", blocks->bits);
-            kernel.constant("BLOCK_SIZE", blocks->block_size);
-        }
-        if (tile.loop == Loop::Fragments || product_.blocks) {
-            const int64_t groups = weights.shape[0] / product_.n;
-            if (w_.storage < 0) w_ = upload_fragments(lowering_, weights, groups, problem_.k, product_.convolution);
+        if (problem_.weight_bits > 0) return bind_blocks(kernel, lowering_, product_.stack, w_);
+        if (tile.loop == Loop::Fragments) {
+            if (w_.storage < 0) w_ = upload_fragments(lowering_, product_, problem_.k);
             kernel.constant_buffer("w", w_);
             kernel.argument("WEIGHT_STEPS", fragment_steps(problem_.k), true);
             return;
         }
-        if (w_.storage < 0)
-            w_ = lowering_.constant(weights, weights.shape, weight_strides(weights.shape), lowering_.operand_type());
+        if (w_.storage < 0) {
+            const Dims shape = stacked_shape(weights, product_.stack);
+            w_ = lowering_.constant(weights, shape, weight_strides(shape), lowering_.operand_type(),
+                                    {stacked_values, {}, product_.stack});
+        }
         kernel.tensor("w", w_, product_.weights_fixed ? Access::ReadConstant : Access::Read,
                       {{"row", product_.w_rows},
                        {"tap", product_.convolution ? axis_range(2, w_.shape.size()) : Dims{}},
@@ -138,8 +138,12 @@ private:
         kernel.constant("BATCHED", int{product_.batch > 1});
         kernel.constant("TRANSPOSED", int{convolution && convolution->transposed});
         if (!convolution) {
-            kernel.tensor("x", product_.x, Access::Read, {{"row", product_.x_rows}, {"col", product_.x_cols}},
-                          granule(product_.channels));
+            kernel.tensor(product_.epsilon ? "raw" : "x", product_.x, Access::Read,
+                          {{"row", product_.x_rows}, {"col", product_.x_cols}}, granule(product_.channels));
+            if (product_.epsilon) {
+                kernel.tensor("scale", product_.row_scale, Access::ReadConstant, {{"col", product_.x_cols}});
+                kernel.argument("EPSILON", *product_.epsilon);
+            }
             kernel.constant("CHANNEL_PITCH", "CHANNELS");
             return;
         }
@@ -212,16 +216,13 @@ private:
 
         const bool probes =
             lowering_.options().probe_range && lowering_.node().origin.features.fp16_storage && !product_.scratch;
-        const bool rounds = uses_matrix_units(tile.loop) &&
-                            (product_.x.type == NumberType::F32 || (w_.type == NumberType::F32 && !product_.blocks));
+        const bool rounds = uses_matrix_units(tile.loop) && (product_.x.type == NumberType::F32 || product_.epsilon ||
+                                                             (w_.type == NumberType::F32 && problem_.weight_bits == 0));
+        if (product_.stack.interleaved) kernel.constant("TWO_RESULTS", 1);
         kernel.constant("CHECK_OPERANDS", int{probes});
-        last.bind_result(kernel, product_.scratch, product_.y_rows, product_.y_cols, granule(product_.n),
-                         probes || rounds);
-        if (tile.splits > 1) {
-            kernel.buffer("partials", lowering_.scratch({workgroups * tile.m * tile.n}, {0}, NumberType::F32).storage,
-                          true);
-            kernel.buffer("counters", lowering_.counters(workgroups / tile.splits), true);
-        }
+        last.bind_result(kernel, product_.scratch, product_.y_rows, product_.y_cols,
+                         product_.stack.interleaved ? 2 : granule(product_.n), probes || rounds);
+        if (tile.splits > 1) lowering_.bind_partials(kernel, workgroups * tile.m * tile.n, workgroups / tile.splits);
 
         Step& step = last.add(kernel, workgroups, product_.scratch);
         step.problem = part;
@@ -265,55 +266,5 @@ void bind_matrices(DispatchBuilder& kernel, const Tile& tile) {
 }
 
 void add_product(Lowering& lowering, const Product& product) { ProductLowering(lowering, product).run(); }
-
-void lower(const op::MatMul& operation, Lowering& lowering) {
-    const Dims& shape = lowering.node().shape;
-    const int rank = shape.size();
-    const Dims batch_axes = axis_range(0, rank - 2);
-    const auto batch_then = [&](int64_t axis) {
-        Dims axes = batch_axes;
-        axes.push_back(axis);
-        return axes;
-    };
-    const auto over_batch = [&](const TensorRef& tensor) {
-        Dims full = shape;
-        full[rank - 2] = tensor.shape[rank - 2];
-        full[rank - 1] = tensor.shape[rank - 1];
-        return tensor.broadcast(full);
-    };
-
-    Product product;
-    product.x = over_batch(lowering.read(0, axis_range(0, rank)));
-    product.m = shape[rank - 2];
-    product.n = shape[rank - 1];
-    product.channels = product.x.shape[rank - 1];
-    product.batch = volume(shape, 0, rank - 2);
-    product.x_rows = product.y_rows = batch_then(rank - 2);
-    product.x_cols = product.y_cols = {rank - 1};
-    product.w_rows = batch_then(rank - 1);
-    product.w_cols = {rank - 2};
-
-    const Tensor* weights = lowering.source(1).constant;
-    product.weights_fixed = weights != nullptr;
-    // If one right operand serves the whole batch, that folds into the rows.
-    const bool shared = volume(lowering.source(1).tensor.shape, 0, rank - 2) == 1;
-    if (shared) product.m *= std::exchange(product.batch, 1);
-    if (weights && shared) {
-        product.weights = {
-            weights->data, {product.n, product.channels}, {weights->strides[rank - 1], weights->strides[rank - 2]}};
-        // Larger values are uploaded expanded, which is where weights that do not suit fp16 are caught.
-        if (operation.blocks && operation.blocks->bound <= kLargestHalf) product.blocks = operation.blocks.get();
-        product.w_rows = {0};
-        product.w_cols = {1};
-    } else {
-        Dims order = product.w_rows;
-        order.push_back(rank - 2);
-        product.w = weights ? lowering.constant(*weights, weights->shape, padded_strides(weights->shape, order),
-                                                lowering.operand_type())
-                            : lowering.read(1);
-        if (!shared) product.w = over_batch(product.w);
-    }
-    add_product(lowering, product);
-}
 
 }  // namespace tessera

@@ -11,8 +11,11 @@ struct Product {
     TensorRef x, w;
     /// In place of `w`: constant [groups * n, channels, window...], which is uploaded as the chosen loop wants it.
     Tensor weights;
-    /// If set, these hold `weights`, and are uploaded in their place.
-    const op::WeightBlocks* blocks = nullptr;
+    /// If it has parts, `weights` is only the first of them.
+    op::Stack stack;
+    /// If set, the one row of x is normalised by its root mean square, and multiplied by `row_scale`.
+    std::optional<float> epsilon;
+    TensorRef row_scale;
     /// Where the result goes if it is not the node's output.
     TensorRef* scratch = nullptr;
 

@@ -4,7 +4,8 @@
 
 namespace tessera {
 
-/// Uploads the blocks of an [n, k] matrix as they are, in the order of shader/matmul/weight_blocks.glsl.
-TensorRef upload_blocks(Lowering& lowering, const op::WeightBlocks& blocks, int64_t n, int64_t k);
+/// Binds a stack of blocks for shader/matmul/weight_blocks.glsl. They are uploaded unexpanded, unless `uploaded` is
+/// set.
+void bind_blocks(DispatchBuilder& kernel, Lowering& lowering, const op::Stack& stack, TensorRef& uploaded);
 
 }  // namespace tessera

@@ -5,7 +5,9 @@
 
 #include "core/log.h"
 #include "layer/vulkan/kernels.h"
+#include "runtime/vulkan/decoder_program.h"
 #include "runtime/vulkan/program.h"
+#include "runtime/vulkan/stream.h"
 
 namespace tessera {
 namespace {
@@ -59,6 +61,11 @@ bool VulkanBackend::passes_self_check(const Plan& plan, const Tiles& tiles) {
 }
 
 std::unique_ptr<Program> VulkanBackend::compile(Graph graph) { return make_vulkan_program(*this, std::move(graph)); }
+
+std::unique_ptr<Program> VulkanBackend::compile_decoder(const Graph& graph, const std::vector<bool>& has_fixed_shape,
+                                                        const Stream& stream) {
+    return stream.device() == device_ ? make_decoder_program(*this, graph, has_fixed_shape) : nullptr;
+}
 
 VulkanBackend::State VulkanBackend::state() {
     const std::scoped_lock lock(mutex_);

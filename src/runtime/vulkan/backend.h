@@ -33,6 +33,8 @@ public:
     explicit VulkanBackend(std::shared_ptr<Device> device, VulkanSettings settings = {});
 
     std::unique_ptr<Program> compile(Graph graph) override;
+    std::unique_ptr<Program> compile_decoder(const Graph& graph, const std::vector<bool>& has_fixed_shape,
+                                             const Stream& stream) override;
     bool is_lost() const override { return device_->is_lost(); }
 
     /// Rewrites a graph into the form that plans are made from.

@@ -128,6 +128,14 @@ Tensor Stream::to_dense(const Tensor& tensor, Memory memory) {
     return dense;
 }
 
+Tensor Stream::to_input(const Tensor& tensor) {
+    Tensor dense = tensor.resident ? Tensor{} : allocate(tensor.shape, Memory::Upload);
+    if (dense.empty() || !dense.resident->buffer->is_device_local()) return to_dense(tensor);
+    store_as(NumberType::F32, tensor, use(dense).buffer->mapped(), dense_strides(tensor.shape),
+             copy_threads(tensor.size()));
+    return dense;
+}
+
 std::vector<Tensor> Stream::to_host(std::span<const Tensor> tensors) {
     std::vector<Tensor> results(tensors.begin(), tensors.end());
     for (Tensor& tensor : results) {

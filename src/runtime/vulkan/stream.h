@@ -52,6 +52,8 @@ public:
     void convert(const Tensor& from, const Tensor& to);
     /// A copy, laid out as by `allocate`.
     Tensor to_dense(const Tensor& tensor, Memory memory = Memory::Device);
+    /// The same for shaders to read. Where it can, the host writes it without a command.
+    Tensor to_input(const Tensor& tensor);
     /// The same values in host memory. This finishes the stream.
     Tensor to_host(const Tensor& tensor) { return to_host({&tensor, 1})[0]; }
     std::vector<Tensor> to_host(std::span<const Tensor> tensors);

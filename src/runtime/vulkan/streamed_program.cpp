@@ -70,10 +70,15 @@ StreamedProgram::Ends StreamedProgram::prepare(Stream& stream, std::span<const T
         return tensor.resident && (halves || !tensor.resident->halves);
     };
     Ends ends{.pasts = pasts_};
-    for (const Tensor& input : inputs) ends.inputs.push_back(is_usable(input) ? input : stream.to_dense(input));
+    for (const Tensor& input : inputs) ends.inputs.push_back(is_usable(input) ? input : stream.to_input(input));
     for (int i = 0; i < std::ssize(graph_->outputs); i++) {
-        const Dims& shape = (*graph_)[graph_->outputs[i]].shape;
-        if (int& past = ends.pasts[i]; past >= 0 && is_usable(inputs[past])) {
+        const Node& node = (*graph_)[graph_->outputs[i]];
+        const Dims& shape = node.shape;
+        int& past = ends.pasts[i];
+        if (const auto* input = node.as<op::Input>()) {
+            past = input->index;
+            ends.outputs.push_back(ends.inputs[past]);
+        } else if (past >= 0 && is_usable(inputs[past])) {
             ends.outputs.push_back(extend_cache(stream, ends.inputs[past], shape));
         } else {
             past = -1;
@@ -132,7 +137,7 @@ WideLayers StreamedProgram::execute(Stream& stream, const Executable& executable
         commands->barrier();
         executable.encode(*commands, locate);
         commands->end();
-        // A shape that comes once, as each step of a language model does, gives its list back.
+        // A shape that comes once, as a prompt does, gives its list back.
         if (has_run_.exchange(true)) recordings_.insert(key, commands);
     }
     stream.finish(commands.get());

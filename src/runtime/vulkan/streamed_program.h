@@ -20,7 +20,8 @@ public:
     /// As prepared.
     const std::shared_ptr<const Graph>& graph() const { return graph_; }
 
-    /// As `Program::run_in`. It finishes the stream, since only then is it known whether fp16 was enough.
+    /// As `Program::run_in`. It finishes the stream, since only then is it known whether fp16 was enough. An
+    /// output that is an input is given as the shaders saw it, which may be a copy.
     std::vector<Tensor> run(Stream& stream, std::span<const Tensor> inputs, const OutputAllocator& allocate);
 
 private:

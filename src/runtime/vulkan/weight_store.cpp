@@ -1,5 +1,6 @@
 #include "runtime/vulkan/weight_store.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "plan/memory.h"
@@ -11,9 +12,17 @@ namespace {
 /// Constants share buffers of up to this size, which keeps allocations few.
 constexpr int64_t kSharedBufferBytes = 64 << 20;
 
+bool is_same_view(const Tensor& a, const Tensor& b) {
+    return a.data == b.data && a.shape == b.shape && a.strides == b.strides;
+}
+
 bool packs_alike(const PackedConstant& a, const PackedConstant& b) {
-    return a.type == b.type && a.transform == b.transform && a.strides == b.strides &&
-           a.source.shape == b.source.shape && a.source.strides == b.source.strides;
+    const PackedConstant::Transform &first = a.transform, &second = b.transform;
+    return a.type == b.type && a.strides == b.strides && is_same_view(a.source, b.source) &&
+           first.apply == second.apply && first.parameters == second.parameters &&
+           first.stack.interleaved == second.stack.interleaved &&
+           std::ranges::equal(first.stack.parts, second.stack.parts, is_same_view, &op::Stack::Part::values,
+                              &op::Stack::Part::values);
 }
 
 bool pack(const PackedConstant& constant, std::byte* to) {
@@ -25,6 +34,17 @@ bool pack(const PackedConstant& constant, std::byte* to) {
 
 }  // namespace
 
+WeightStore::Entry WeightStore::entry_for(const PackedConstant& constant) {
+    Entry entry{constant};
+    const auto disown = [&](Tensor& tensor) {
+        entry.owners.emplace_back(tensor.data);
+        tensor.data = {std::shared_ptr<float>(), tensor.data.get()};
+    };
+    disown(entry.key.source);
+    for (op::Stack::Part& part : entry.key.transform.stack.parts) disown(part.values);
+    return entry;
+}
+
 WeightStore::Entry* WeightStore::find(Entries& entries, const PackedConstant& constant) {
     for (auto [entry, last] = entries.equal_range(constant.source.data.get()); entry != last; ++entry) {
         if (packs_alike(entry->second.key, constant)) return &entry->second;
@@ -34,7 +54,9 @@ WeightStore::Entry* WeightStore::find(Entries& entries, const PackedConstant& co
 
 std::vector<DeviceConstant> WeightStore::fetch(std::span<const PackedConstant> constants, bool keep) {
     const std::scoped_lock lock(mutex_);
-    std::erase_if(entries_, [](const auto& entry) { return entry.second.owner.expired(); });
+    std::erase_if(entries_, [](const auto& entry) {
+        return std::ranges::any_of(entry.second.owners, &std::weak_ptr<float>::expired);
+    });
 
     Entries added;
     std::vector<Entry*> wanted, missing;
@@ -43,8 +65,7 @@ std::vector<DeviceConstant> WeightStore::fetch(std::span<const PackedConstant> c
         Entry* entry = find(entries_, constant);
         if (!entry) entry = find(added, constant);
         if (!entry) {
-            entry = &added.emplace(constant.source.data.get(), Entry{constant, constant.source.data})->second;
-            entry->key.source.data = {std::shared_ptr<float>(), constant.source.data.get()};
+            entry = &added.emplace(constant.source.data.get(), entry_for(constant))->second;
             missing.push_back(entry);
         }
         wanted.push_back(entry);

@@ -28,12 +28,13 @@ public:
 
 private:
     struct Entry {
-        PackedConstant key;  ///< its source does not own the values
-        std::weak_ptr<float> owner;
+        PackedConstant key;  ///< its tensors do not own their values
+        std::vector<std::weak_ptr<float>> owners;
         DeviceConstant value;
     };
     using Entries = std::unordered_multimap<const float*, Entry>;
 
+    static Entry entry_for(const PackedConstant& constant);
     static Entry* find(Entries& entries, const PackedConstant& constant);
     void upload(std::span<Entry* const> entries);
 

@@ -20,6 +20,12 @@
 #define TENSOR mask_TRAITS
 #include "lib/tensor.glsl"
 #endif
+#ifdef hidden_first_TRAITS
+#define TENSOR hidden_first_TRAITS
+#include "lib/tensor.glsl"
+#define TENSOR hidden_last_TRAITS
+#include "lib/tensor.glsl"
+#endif
 
 // Units are 16 bytes. Pitches are odd, so that the rows of a column fall in different banks.
 const uint kKeyUnits = KEY_WIDTH / 8;
@@ -36,6 +42,9 @@ shared uvec4 values[TILE_KEYS * kValuePitch];
 shared uvec4 scores[TILE_ROWS * kScorePitch];  // in the end, the results
 shared uvec2 weights[TILE_ROWS * kWeightPitch];
 shared uvec4 factors[TILE_ROWS * kFactorPitch];  // each row's rescaling, repeated across a matrix
+#ifdef hidden_first_TRAITS
+shared uvec2 fewest_hidden;
+#endif
 
 const uint kSubgroups = THREADS / SUBGROUP_SIZE;
 const uint kRowMatrices = TILE_ROWS / MATRIX_M;
@@ -75,6 +84,22 @@ uvec4 fetched_values[CEIL_DIV(TILE_KEYS * kValueUnits, THREADS)];
 vec4 fetched_mask[kOwnQuads];
 
 uint query_row(uint line) { return problem * ROWS + min(first_row + line, ROWS - 1); }
+
+// The first key of the first block that any of the workgroup's queries sees, and the end of those that they see.
+uvec2 visible_keys() {
+#ifdef hidden_first_TRAITS
+    if (THREAD == 0) fewest_hidden = uvec2(KEYS);
+    barrier();
+    if (THREAD < TILE_ROWS) {
+        atomicMin(fewest_hidden.x, uint(hidden_first_load1(hidden_first_row(query_row(THREAD)), 0)));
+        atomicMin(fewest_hidden.y, uint(hidden_last_load1(hidden_last_row(query_row(THREAD)), 0)));
+    }
+    barrier();
+    return uvec2(fewest_hidden.x / TILE_KEYS * TILE_KEYS, KEYS - fewest_hidden.y);
+#else
+    return uvec2(0, KEYS);
+#endif
+}
 
 void fetch(uint first_key) {
     FOR_OWN_UNITS(TILE_KEYS, kKeyUnits, {
@@ -153,7 +178,8 @@ void main() {
     if (WORKGROUP >= WORKGROUPS) return;
     problem = WORKGROUP;
     first_row = TAKE_DIGIT(problem, ROW_TILES) * TILE_ROWS;
-    fetch(0);
+    const uvec2 visible = visible_keys();
+    fetch(visible.x);
     FOR_OWN_UNITS(TILE_ROWS, kKeyUnits, {
         uvec4 query = uvec4(0);
         if (8 * unit < KEY_SIZE) query = q_load_8_halves(q_row(query_row(line)), 8 * unit, KEY_SIZE);
@@ -161,7 +187,7 @@ void main() {
     })
     FOR_OWN_MATRICES(kResultMatrices, { results[i] = MATRIX_SUMS(0.0); })
 
-    [[dont_unroll]] for (uint first_key = 0; first_key < KEYS; first_key += TILE_KEYS) {
+    [[dont_unroll]] for (uint first_key = visible.x; first_key < visible.y; first_key += TILE_KEYS) {
         FOR_OWN_UNITS(TILE_KEYS, kKeyUnits, { keys[line * kKeyPitch + unit] = fetched_keys[i]; })
         barrier();
         // Only now is the last round done with the values.

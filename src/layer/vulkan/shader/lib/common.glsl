@@ -35,10 +35,13 @@ layout(push_constant) uniform Arguments { uint words[WORD_COUNT]; } arguments;
 #define PASTE_EXPANDED(a, b) a##b
 #define PASTE(a, b) PASTE_EXPANDED(a, b)
 // For an operand's TRAITS macro, since glslang does not paste names within an #if.
-#define PICK_NAME(name, align, half, written) name
-#define PICK_ALIGN(name, align, half, written) align
-#define PICK_HALF(name, align, half, written) half
-#define PICK_WRITTEN(name, align, half, written) written
+#define PICK_NAME(name, align, half, use) name
+#define PICK_ALIGN(name, align, half, use) align
+#define PICK_HALF(name, align, half, use) half
+#define PICK_USE(name, align, half, use) use
+#define READ 1
+#define WRITTEN 2
+#define READ_AND_WRITTEN 3
 
 #define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
 

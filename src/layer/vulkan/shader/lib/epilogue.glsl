@@ -35,6 +35,13 @@
 #define LOAD_SIDE(i, side) sides.values[i] = side##_load(side##_row(row), col, limit);
 #define SIDE(i) sides.values[i]
 #define STEP(i) steps[i]
+// With two results, a vector has two columns of each.
+#if TWO_RESULTS
+#define FIRST_RESULT result.xyxy
+#define SECOND_RESULT result.zwzw
+#else
+#define FIRST_RESULT result
+#endif
 
 #define EPILOGUE last
 #include "lib/steps.glsl"

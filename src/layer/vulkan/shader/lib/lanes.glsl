@@ -14,27 +14,28 @@ float neutral(uint how) {
     return how == kSum ? 0 : how == kMax ? -INFINITY : how == kMin ? INFINITY : 1;
 }
 
-#if USE_SHUFFLES && SUBGROUP_SIZE > INNER
-#define SHARED_FROM SUBGROUP_SIZE
+#if USE_SHUFFLES
+#define SHUFFLE_REACH SUBGROUP_SIZE
 #else
-#define SHARED_FROM INNER
+#define SHUFFLE_REACH 1
 #endif
 
-#if SHARED_FROM < INNER * LANES
+#if SHUFFLE_REACH < INNER * LANES
 shared vec4 lane_values[THREADS];
 #endif
 
-// Every lane gets the same result. The whole workgroup must call it.
-vec4 combine_lanes(uint how, vec4 value) {
+// Over the invocations whose numbers differ only in the bits from `nearest` to below `reach`. All of them get the same
+// result. The whole workgroup must call it.
+vec4 combine_between(uint how, vec4 value, const uint nearest, const uint reach) {
 #if USE_SHUFFLES
-    [[unroll]] for (uint step = INNER; step < min(SHARED_FROM, INNER * LANES); step *= 2) {
+    [[unroll]] for (uint step = nearest; step < min(SHUFFLE_REACH, reach); step *= 2) {
         value = combine(how, value, shuffle(value, gl_SubgroupInvocationID ^ step));
     }
 #endif
-#if SHARED_FROM < INNER * LANES
+#if SHUFFLE_REACH < INNER * LANES
     const uint kRadix = 8;
-    [[unroll]] for (uint step = SHARED_FROM; step < INNER * LANES; step *= kRadix) {
-        const uint count = min(kRadix, INNER * LANES / step);
+    [[unroll]] for (uint step = max(SHUFFLE_REACH, nearest); step < reach; step *= kRadix) {
+        const uint count = min(kRadix, reach / step);
         const uint first = THREAD & ~((count - 1) * step);
         barrier();
         lane_values[THREAD] = value;
@@ -45,3 +46,6 @@ vec4 combine_lanes(uint how, vec4 value) {
 #endif
     return value;
 }
+
+#define combine_lanes(how, value) combine_between(how, value, INNER, INNER * LANES)
+#define combine_inner(how, value) combine_between(how, value, 1, INNER)

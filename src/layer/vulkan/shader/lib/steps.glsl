@@ -16,7 +16,7 @@ OWN(_Sides) OWN(_load_sides)(uint row, uint col, uint limit) {
 
 vec4 OWN(_apply)(vec4 result, OWN(_Sides) sides) {
     vec4 steps[OWN(_STEP_COUNT) + 1];
-    steps[0] = result;
+    steps[0] = FIRST_RESULT;
     OWN(_STEPS)
     return steps[OWN(_STEP_COUNT)];
 }

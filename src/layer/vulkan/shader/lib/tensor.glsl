@@ -11,10 +11,12 @@
 #define VIEW(name) BUFFER(MEMBER(name), NAME)
 #define AT(col) (MEMBER(_START) + base + MEMBER(_col)(col))
 
-#if TENSOR(PICK_WRITTEN)
+#if TENSOR(PICK_USE) == READ
+#define ACCESS restrict readonly
+#elif TENSOR(PICK_USE) == WRITTEN
 #define ACCESS restrict writeonly
 #else
-#define ACCESS restrict readonly
+#define ACCESS restrict
 #endif
 
 #if HALF
@@ -36,7 +38,7 @@ DECLARE_BUFFER(MEMBER(_quads), NAME, ACCESS, QUAD, 4 * BYTES);
 DECLARE_BUFFER(MEMBER(_pairs), NAME, ACCESS, PAIR, 2 * BYTES);
 #endif
 
-#if TENSOR(PICK_WRITTEN)
+#if TENSOR(PICK_USE) != READ
 
 void MEMBER(_store)(uint base, uint col, uint limit, vec4 value) {
 #if ALIGN >= 4
@@ -45,9 +47,9 @@ void MEMBER(_store)(uint base, uint col, uint limit, vec4 value) {
         return;
     }
 #elif ALIGN == 2
-    if (col + 4 <= limit) {
+    if (limit % 2 == 0 || col + 4 <= limit) {
         VIEW(_pairs)[AT(col) / 2] = PAIR(value.xy);
-        VIEW(_pairs)[AT(col + 2) / 2] = PAIR(value.zw);
+        if (col + 4 <= limit) VIEW(_pairs)[AT(col + 2) / 2] = PAIR(value.zw);
         return;
     }
 #endif
@@ -56,7 +58,8 @@ void MEMBER(_store)(uint base, uint col, uint limit, vec4 value) {
     }
 }
 
-#else
+#endif
+#if TENSOR(PICK_USE) != WRITTEN
 
 float MEMBER(_load1)(uint base, uint col) {
     return float(VIEW(_scalars)[AT(col)]);

@@ -19,7 +19,9 @@ void add_chunk(uint chunk, uint slot, bool more) {
 }
 
 void multiply_tile() {
+    fetch_x();
     prepare_loop();
+    prepare_x();
     [[unroll]] for (uint i = 0; i < kGroups; i++) rows[i] = locate_row(row_in_slot(ROW_OF(i) + LANE_G));
     REPEAT(PREFETCH, fetch_pixels(i, i))
     prepare_results();

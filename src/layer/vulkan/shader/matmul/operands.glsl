@@ -7,8 +7,14 @@
 #if HALF_OPERANDS
 #define WITH_PACKED_HALVES
 #endif
+#ifdef raw_TRAITS
+#include "matmul/normalized_row.glsl"
+#else
 #define TENSOR x_TRAITS
 #include "lib/tensor.glsl"
+void fetch_x() {}
+void prepare_x() {}
+#endif
 #if WEIGHT_BITS
 #include "matmul/weight_blocks.glsl"
 #elif !LOOP_FRAGMENTS

@@ -12,6 +12,16 @@ const uint kTileQuads = TILE_M * kQuadsPerRow;
 #define FIRST_OUTPUT (GROUPED != 0 ? problem * N : 0)
 #define FIRST_K (split * CHUNKS * TILE_K)
 
+// The columns of y that a quad at column `col` of the product gives, and their limit.
+#if TWO_RESULTS
+#define RESULT_COLUMNS(col) col / 2, col / 2 + 2
+#else
+#define RESULT_COLUMNS(col) col, FIRST_OUTPUT + N
+#endif
+#ifndef SUM_SCALE
+#define SUM_SCALE 1.0
+#endif
+
 // False for a quad outside y, which is then given the place of one inside.
 bool locate_quad(uint quad, out uint row, out uint col) {
     const uint n = first_col + quad % kQuadsPerRow * 4;
@@ -23,12 +33,12 @@ bool locate_quad(uint quad, out uint row, out uint col) {
 Sides sides_of(uint quad) {
     uint row, col;
     locate_quad(quad, row, col);
-    return load_sides(row, col, FIRST_OUTPUT + N);
+    return load_sides(row, RESULT_COLUMNS(col));
 }
 
 void finish_quad(uint quad, vec4 sums, Sides sides) {
     uint row, col;
-    if (locate_quad(quad, row, col)) finish(row, col, FIRST_OUTPUT + N, sums, sides);
+    if (locate_quad(quad, row, col)) finish(row, RESULT_COLUMNS(col), sums * SUM_SCALE, sides);
 }
 
 #if SPLITS == 1
@@ -37,12 +47,8 @@ void finish_quad(uint quad, vec4 sums, Sides sides) {
 
 #else
 
-DECLARE_BUFFER(partial_quads, partials, coherent, vec4, 16);
-DECLARE_BUFFER(arrival_counts, counters, coherent, uint, 4);
-#define PARTIAL(part, quad) BUFFER(partial_quads, partials)[(tile_number * SPLITS + part) * kTileQuads + quad]
-#define ARRIVALS BUFFER(arrival_counts, counters)[tile_number]
-
-shared uint earlier_arrivals;
+#include "lib/partials.glsl"
+#define PARTIAL(part, quad) PARTIALS[(tile_number * SPLITS + part) * kTileQuads + quad]
 
 // Only the last to arrive needs the sides.
 void deliver(uint quad, vec4 sums, Sides unused) {
@@ -51,14 +57,7 @@ void deliver(uint quad, vec4 sums, Sides unused) {
 }
 
 void combine_splits() {
-    memoryBarrierBuffer();
-    barrier();
-    if (THREAD == 0) earlier_arrivals = atomicAdd(ARRIVALS, 1u);
-    barrier();
-    if (earlier_arrivals != SPLITS - 1) return;
-    memoryBarrierBuffer();
-
-    if (THREAD == 0) ARRIVALS = 0;  // for the next run
+    if (!arrives_last(tile_number, SPLITS)) return;
     for (uint quad = THREAD; quad < kTileQuads; quad += THREADS) {
         uint row, col;
         if (!locate_quad(quad, row, col)) continue;

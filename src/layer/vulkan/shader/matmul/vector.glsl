@@ -8,6 +8,8 @@
 const uint kUnitsPerLane = TILE_K / (PARTS_K * UNIT);
 
 void multiply_tile() {
+    fetch_x();
+    prepare_x();
     const uint lane = THREAD % PARTS_K;
     const uint quad = THREAD / PARTS_K;
 

@@ -1,0 +1,165 @@
+#include "graph/attend_in_place.h"
+
+#include <algorithm>
+
+#include "graph/passes.h"
+
+namespace tessera {
+namespace {
+
+using Cached = op::CachedAttention;
+
+/// A Reshape or Broadcast that leaves the last `axes` axes alone.
+bool keeps_inner_axes(const Graph& graph, const Node& node, int axes) {
+    if (!node.is<op::Reshape>() && !node.is<op::Broadcast>()) return false;
+    const Dims& source = graph[node.inputs[0]].shape;
+    return std::min(source.size(), node.shape.size()) >= axes &&
+           std::equal(source.end() - axes, source.end(), node.shape.end() - axes);
+}
+
+bool is_append(const Graph& graph, NodeId id) {
+    const auto* concat = graph[id].as<op::Concat>();
+    const std::vector<NodeId>& pieces = graph[id].inputs;
+    return concat && concat->axis == 2 && pieces.size() == 2 && graph[pieces[0]].is<op::Input>();
+}
+
+bool attends_to_caches(const Graph& graph, const Node& node) {
+    return node.is<op::Attention>() && is_append(graph, node.inputs[1]) && is_append(graph, node.inputs[2]);
+}
+
+/// Puts an input in front of the other nodes, whose ids so grow by one.
+NodeId add_length(Graph& graph) {
+    for (Node& node : graph.nodes) for_each_read(node, [](NodeId& read) { read++; });
+    for (auto* ids : {&graph.inputs, &graph.outputs}) {
+        for (NodeId& id : *ids) id++;
+    }
+    graph.nodes.insert(graph.nodes.begin(), {op::Input{static_cast<int>(graph.inputs.size())}, {}, {1, 1}});
+    return graph.inputs.emplace_back(0);
+}
+
+class Converter {
+public:
+    Converter(const Graph& graph, const std::vector<bool>& has_fixed_shape)
+        : decoder_{graph}, graph_(decoder_.graph), is_fixed_(has_fixed_shape), length_(add_length(graph_)) {
+        is_fixed_.insert(is_fixed_.begin(), true);
+        uses_ = count_uses(graph_);
+    }
+
+    std::optional<DecoderGraph> run() {
+        for (Node& node : graph_.nodes) {
+            if (attends_to_caches(graph_, node) && !convert(node)) return std::nullopt;
+        }
+        remove_dead_nodes(graph_);
+        return has_other_mask_readers() ? std::nullopt : std::optional(std::move(decoder_));
+    }
+
+private:
+    bool convert(Node& node) {
+        const NodeId keys = node.inputs[1], values = node.inputs[2];
+        Cached cached{node.as<op::Attention>()->scale, node.inputs.size() > 3};
+        if (decoder_.caches.empty()) {
+            decoder_.tokens = node.shape[2];
+            total_ = graph_[keys].shape[2];
+        }
+        if (node.shape[2] != decoder_.tokens || !take_cache(keys) || !take_cache(values) ||
+            (cached.has_mask && !take_mask(node.inputs[3])))
+            return false;
+
+        std::vector<NodeId> inputs{node.inputs[0],         graph_[keys].inputs[1],   graph_[values].inputs[1],
+                                   graph_[keys].inputs[0], graph_[values].inputs[0], length_};
+        if (cached.has_mask) inputs.push_back(node.inputs[3]);
+        absorb_rotations(cached, inputs);
+        node.operation = cached;
+        node.inputs = std::move(inputs);
+        return true;
+    }
+
+    bool take_cache(NodeId append) {
+        const NodeId past = graph_[append].inputs[0];
+        const Dims& shape = graph_[append].shape;
+        const auto output = std::ranges::find(graph_.outputs, append);
+        if (is_fixed_[append] || is_fixed_[past] || uses_[append] != 2 || uses_[past] != 1 ||
+            output == graph_.outputs.end() || shape[2] != total_ || graph_[past].shape[2] + decoder_.tokens != total_)
+            return false;
+        *output = past;
+        decoder_.caches.push_back(
+            {graph_[past].as<op::Input>()->index, static_cast<int>(output - graph_.outputs.begin())});
+        decoder_.widest_head = std::max(decoder_.widest_head, shape[3]);
+        return true;
+    }
+
+    bool take_mask(NodeId id) {
+        while (!is_fixed_[id] && keeps_inner_axes(graph_, graph_[id], 1)) id = graph_[id].inputs[0];
+        const auto* input = graph_[id].as<op::Input>();
+        if (!input || is_fixed_[id]) return false;
+        if (std::ranges::count(decoder_.masks, input->index) == 0) decoder_.masks.push_back(input->index);
+        return true;
+    }
+
+    /// If the queries and the new keys have just been rotated alike. The keys' heads may be repeated after that.
+    void absorb_rotations(Cached& cached, std::vector<NodeId>& inputs) {
+        NodeId* key = &inputs[Cached::kNewKeys];
+        while (uses_[*key] == 1 && keeps_inner_axes(graph_, graph_[*key], 2)) key = graph_[*key].inputs.data();
+        const Node &queries = graph_[inputs[Cached::kQueries]], &keys = graph_[*key];
+        const auto *rotation = queries.as<op::Rotate>(), *key_rotation = keys.as<op::Rotate>();
+        if (!rotation || !key_rotation || rotation->interleaved != key_rotation->interleaved ||
+            queries.shape[3] % 8 != 0 || queries.shape[0] != keys.shape[0] ||
+            !is_same_table(queries.inputs[1], keys.inputs[1]) || !is_same_table(queries.inputs[2], keys.inputs[2]))
+            return;
+        cached.rotation = *rotation;
+        inputs[Cached::kQueries] = queries.inputs[0];
+        *key = keys.inputs[0];
+        inputs.insert(inputs.end(), queries.inputs.begin() + 1, queries.inputs.end());
+    }
+
+    bool is_same_table(NodeId a, NodeId b) const {
+        const Node &first = graph_[a], &second = graph_[b];
+        return a == b || (first.is<op::Reshape>() && second.is<op::Reshape>() && first.inputs == second.inputs &&
+                          first.shape == second.shape);
+    }
+
+    /// Such as an attention whose caches were not fed.
+    bool has_other_mask_readers() const {
+        std::vector<bool> is_mask(graph_.nodes.size());
+        for (const int input : decoder_.masks) is_mask[graph_.inputs[input]] = true;
+        bool found = false;
+        for (NodeId id = 0; id < graph_.size(); id++) {
+            const Node& node = graph_[id];
+            for_each_read(node, [&](NodeId read) {
+                if (!is_mask[read] || node.is<Cached>()) return;
+                is_mask[id] = keeps_inner_axes(graph_, node, 1);
+                found |= !is_mask[id];
+            });
+        }
+        return found;
+    }
+
+    DecoderGraph decoder_;
+    Graph& graph_;
+    std::vector<bool> is_fixed_;
+    NodeId length_;
+    std::vector<int> uses_;
+    int64_t total_ = 0;  ///< rows of every cache after the step
+};
+
+}  // namespace
+
+Graph DecoderGraph::with_room(int64_t room) const {
+    Graph roomy = graph;
+    for (const Cache& cache : caches) roomy[roomy.inputs[cache.input]].shape[2] = room;
+    std::vector<bool> is_mask(roomy.nodes.size());
+    for (const int input : masks) is_mask[roomy.inputs[input]] = true;
+    for (NodeId id = 0; id < roomy.size(); id++) {
+        if (roomy[id].is_view() && is_mask[roomy[id].inputs[0]]) is_mask[id] = true;
+        if (is_mask[id]) roomy[id].shape.back() = room;
+    }
+    return roomy;
+}
+
+std::optional<DecoderGraph> attend_in_place(const Graph& graph, const std::vector<bool>& has_fixed_shape) {
+    if (std::ranges::none_of(graph.nodes, [&](const Node& node) { return attends_to_caches(graph, node); }))
+        return std::nullopt;
+    return Converter(graph, has_fixed_shape).run();
+}
+
+}  // namespace tessera
