@@ -1,6 +1,7 @@
 #include "graph/builder.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace tessera {
@@ -192,6 +193,7 @@ Value Builder::reduce(const Value& x, const op::Reduce& operation) {
     for (int axis = 0; axis < x.rank(); axis++) {
         if (operation.axes >> axis & 1) shape[axis] = 1;
     }
+    if (operation.kind == op::Reduce::Kind::Moments) shape[std::countr_zero(operation.axes)] = 2;
     return add(operation, {x.id}, shape);
 }
 

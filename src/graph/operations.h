@@ -150,8 +150,9 @@ struct Pool {
 /// Reduces the axes whose bits are set, and keeps them with extent 1.
 struct Reduce {
     static constexpr std::string_view kName = "Reduce";
-    /// `ArgMax` gives the row-major position among the reduced axes of the first maximum.
-    enum class Kind : uint8_t { Sum, Mean, Max, Min, Product, AbsoluteSum, SquareSum, ExpSum, ArgMax };
+    /// `ArgMax` gives the row-major position among the reduced axes of the first maximum. `Moments` gives the mean and
+    /// then the variance, along the first of those axes, which so has extent 2.
+    enum class Kind : uint8_t { Sum, Mean, Max, Min, Product, AbsoluteSum, SquareSum, ExpSum, ArgMax, Moments };
     Kind kind = Kind::Sum;
     unsigned axes = 0;
 };
@@ -162,11 +163,24 @@ struct Normalize {
     enum class Kind : uint8_t {
         Softmax,
         Standard,        ///< (x - mean) / sqrt(variance + epsilon)
+        Deviation,       ///< (x - mean) / (sqrt(variance) + epsilon)
         RootMeanSquare,  ///< x / sqrt(mean(x * x) + epsilon)
     };
     Kind kind = Kind::Softmax;
     unsigned axes = 0;
     float epsilon = 0;
+};
+
+/// The sum of the squares of x [n, c, ...] over a window of channels around each, as far as there are any.
+struct ChannelEnergy {
+    static constexpr std::string_view kName = "ChannelEnergy";
+    int before = 0, after = 0;
+};
+
+/// Running sums along one axis.
+struct Scan {
+    static constexpr std::string_view kName = "Scan";
+    int axis = 0;
 };
 
 /// softmax(scale * q k^T + mask) v for q [n, heads, S, D], k [n, kv_heads, T, D], v [n, kv_heads, T, E] and an
@@ -249,6 +263,6 @@ struct Pad {
 
 using Operation =
     std::variant<Input, Constant, Reshape, Permute, Slice, Broadcast, Concat, Map, Convolution, MatMul, Projection,
-                 Pool, Reduce, Normalize, Attention, Rotate, CachedAttention, Resize, Sample, Pad>;
+                 Pool, Reduce, Normalize, ChannelEnergy, Scan, Attention, Rotate, CachedAttention, Resize, Sample, Pad>;
 
 }  // namespace tessera::op

@@ -17,7 +17,7 @@ void remove_dead_nodes(Graph& graph);
 
 /// Works a node out from the tensors that it reads, in the order of `for_each_read`.
 using Evaluator = Tensor (*)(const Node&, std::span<const Tensor>);
-/// Replaces nodes that read only constants by their values.
+/// Replaces nodes that read only constants by their values, unless those would be far larger.
 void fold_constants(Graph& graph, Evaluator evaluate);
 
 /// Turns zero padding in front of a convolution into the convolution's own.

@@ -194,6 +194,32 @@ std::vector<Tile> fragment_tiles(const Capabilities& device, bool thorough) {
             if (size.staged_steps % tile.prefetch == 0) list.add(tile, part_rows);
         }
     }
+    if (thorough && !simulated && getenv("X_TILES")) {
+        for (int n : {32, 64, 128})
+            for (int pk : {4, 8, 16, 32})
+                for (int m : {8, 16, 24, 32, 40})
+                    for (int pf : {2, 4}) {
+                        if (n / 32 * pk > (m == 8 ? 32 : 16) || n / 32 * pk < 8 || (pf == 4 && m > 16)) continue;
+                        list.add(fragment_tile({m, n, 1, n / 32, pk, pf}, false), m / 8);
+                    }
+        for (int m : {40, 48, 56, 64, 72, 80})
+            for (int n : {32, 64})
+                for (int pk : {4, 8})
+                    if (m * n <= 64 * 64) list.add(fragment_tile({m, n, 1, 1, pk, n == 32 ? 2 : 1}, false), m / 8);
+        for (int m : {16, 32, 48, 64, 80, 96, 112, 128})
+            for (int n : {64, 128, 256})
+                for (int pk : {1, 2, 4})
+                    for (int steps : {1, 2, 4}) {
+                        const int warps = n / 32 * pk;
+                        if (warps < 4 || warps > (m <= 48 ? 16 : 8) || pk * steps < 2) continue;
+                        Tile next = fragment_tile({m, n, 1, n / 32, pk, 1, steps * 2}, false);
+                        next.bands = m;
+                        if (steps < 4 && next.shared_units() <= next.room(device) && m <= 96) continue;
+                        list.add(
+                            fragment_tile({m, n, 1, n / 32, pk, m > 112 ? std::min(steps, 2) : steps, steps}, false),
+                            m / 8);
+                    }
+    }
     return list.tiles;
 }
 

@@ -139,18 +139,10 @@ private:
     Tensor scale_;
 };
 
-/// The sum of squares over a window of channels, as one pass over shifted views.
 Value channel_energy(Builder& builder, const Value& x, int size) {
-    const int64_t before = std::min<int64_t>(size / 2, x.shape[1] - 1);
-    const int64_t after = std::min<int64_t>((size - 1) / 2, x.shape[1] - 1);
-    const Value padded = pad_axis(builder, x, 1, before, after);
-    Value sum = builder.map(Op::square, {x});
-    for (int64_t start = 0; start <= before + after; start++) {
-        if (start == before) continue;
-        const Value neighbour = builder.slice(padded, 1, start, x.shape[1]);
-        sum = builder.map(Op::fma, {neighbour, neighbour, sum});
-    }
-    return sum;
+    const auto others = static_cast<int>(x.shape[1] - 1);
+    return builder.add(op::ChannelEnergy{std::min(size / 2, others), std::min((size - 1) / 2, others)}, {x.id},
+                       x.shape);
 }
 
 Value mean_window_energy(Builder& builder, const Value& x, int size) {
@@ -199,11 +191,8 @@ LayerPtr make_mvn(const LayerDeclaration& layer) {
     return unary_layer(layer, [=](Builder& builder, const Value& input) {
         const Value x = with_dims(builder, input, std::max(input.rank() - 1, 3));
         const unsigned axes = axes_from(first_axis, x.rank());
-        const Value centred = builder.map(Op::sub, {x, builder.reduce(x, {op::Reduce::Kind::Mean, axes})});
-        if (!divides) return centred;
-        const auto count = static_cast<float>(volume(x.shape, first_axis, x.rank()));
-        const Value variance = affine(builder, builder.reduce(centred, {op::Reduce::Kind::SquareSum, axes}), 1 / count);
-        return builder.map(Op::div, {centred, affine(builder, builder.map(Op::sqrt, {variance}), 1, epsilon)});
+        return divides ? builder.normalize(x, {Kind::Deviation, axes, epsilon})
+                       : builder.map(Op::sub, {x, builder.reduce(x, {op::Reduce::Kind::Mean, axes})});
     });
 }
 

@@ -53,11 +53,10 @@ LayerPtr make_statistics_pooling(const LayerDeclaration& layer) {
     return unary_layer(layer, [with_deviation = flag(layer.params, 0)](Builder& builder, const Value& input) {
         const Value x = with_dims(builder, input, 4);
         const unsigned axes = axes_from(2, x.rank());
-        const Value mean = builder.reduce(x, {Kind::Mean, axes});
-        if (!with_deviation) return flatten(builder, mean);
-        const Value energy = builder.reduce(builder.map(Op::sub, {x, mean}), {Kind::SquareSum, axes});
-        const Value variance = affine(builder, energy, 1 / static_cast<float>(volume(x.shape, 2, x.rank())));
-        return flatten(builder, builder.concat(std::array{mean, builder.map(Op::sqrt, {variance})}, 1));
+        if (!with_deviation) return flatten(builder, builder.reduce(x, {Kind::Mean, axes}));
+        const Value moments = builder.reduce(x, {Kind::Moments, axes});
+        const Value deviation = builder.map(Op::sqrt, {builder.slice(moments, 2, 1, 1)});
+        return flatten(builder, builder.concat(std::array{builder.slice(moments, 2, 0, 1), deviation}, 1));
     });
 }
 
@@ -85,16 +84,10 @@ LayerPtr make_arg_max(const LayerDeclaration& layer) {
     });
 }
 
-/// Each round adds the sums that end `distance` earlier, and so doubles the run that they cover.
 LayerPtr make_cumulative_sum(const LayerDeclaration& layer) {
-    return unary_layer(layer, [given = layer.params.get_int(0)](Builder& builder, Value x) {
-        const int axis = x.rank() == 2 ? 1 : blob_axis(given, x.rank());
-        const int64_t extent = x.shape[axis];
+    return unary_layer(layer, [given = layer.params.get_int(0)](Builder& builder, const Value& x) {
         builder.keep_full_precision();
-        for (int64_t distance = 1; distance < extent; distance *= 2)
-            x = builder.map(Op::add,
-                            {x, pad_axis(builder, builder.slice(x, axis, 0, extent - distance), axis, distance, 0)});
-        return x;
+        return builder.add(op::Scan{x.rank() == 2 ? 1 : blob_axis(given, x.rank())}, {x.id}, x.shape);
     });
 }
 

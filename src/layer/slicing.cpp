@@ -262,6 +262,7 @@ LayerPtr make_diag(const LayerDeclaration& layer) {
     const int64_t diagonal = layer.params.get_int(0);
     const int64_t row = std::max<int64_t>(-diagonal, 0);
     const int64_t column = std::max<int64_t>(diagonal, 0);
+    const auto constants = std::make_shared<ConstantCache>();
     return unary_layer(layer, [=](Builder& builder, const Value& x) {
         const Extents size(x.shape);
         if (x.rank() > 2) {
@@ -270,9 +271,13 @@ LayerPtr make_diag(const LayerDeclaration& layer) {
             return builder.slice(flatten(builder, with_dims(builder, x, 2)), 1, row * size.w + column, length,
                                  size.w + 1);
         }
-        const Value spread = flatten(builder, pad_axis(builder, insert_axis(builder, x, 2), 2, 0, size.w));
-        const Value square = builder.reshape(builder.slice(spread, 1, 0, size.w * size.w), {size.n, size.w, size.w});
-        return builder.pad(square, {op::Pad::Kind::Constant, {0, row, column}}, {0, column, row});
+        const Value line = insert_axis(builder, pad_axis(builder, x, 1, column, row), 1);
+        const int64_t side = line.shape[2];
+        check_shape({side, side});
+        const Tensor indices = constants->counting(2 * side);
+        const Value across = along(builder, indices.sliced(0, row, side), line, 2);
+        const Value down = transpose(builder, along(builder, indices.sliced(0, column, side), line, 2));
+        return builder.map(Op::select, {builder.map(Op::sub, {across, down}), 0.F, line});
     });
 }
 

@@ -21,6 +21,8 @@ struct PlanContext {
     Plan& plan;
     /// For `Lowering::reader`.
     std::function<Lowering*(const Lowering&)> find_reader;
+    /// For `Lowering::rearranged`.
+    std::function<TensorRef(const TensorRef& from, const TensorRef& to, NodeId)> copy;
 };
 
 /// What turning one node into dispatches has to work with.
@@ -64,6 +66,10 @@ public:
                        const PackedConstant::Transform& transform = {});
     /// Memory for passing results between this node's dispatches, with its axes nested in `order`.
     TensorRef scratch(const Dims& shape, const Dims& order, NumberType type);
+    /// A copy in such memory, made by a dispatch of its own. Call it before `reader`.
+    TensorRef rearranged(const TensorRef& tensor, const Dims& order) {
+        return context_.copy(tensor, scratch(tensor.shape, order, tensor.type), id_);
+    }
     /// Binds the memory of shader/lib/partials.glsl, for that many numbers and teams of workgroups.
     void bind_partials(DispatchBuilder& kernel, int64_t numbers, int64_t teams);
 

@@ -30,7 +30,10 @@ public:
           sources_(graph.nodes.size()),
           is_planned_(graph.nodes.size()),
           sole_readers_(find_sole_readers(graph)),
-          context_{device, options, plan_, [this](const Lowering& producer) { return find_reader(producer); }} {}
+          context_{device, options, plan_, [this](const Lowering& producer) { return find_reader(producer); },
+                   [this](const TensorRef& from, const TensorRef& to, NodeId id) {
+                       return copy_unless_there({nullptr, from}, to, id);
+                   }} {}
 
     Plan run() {
         plan_.steps.reserve(graph_.nodes.size());

@@ -118,6 +118,13 @@ TEST_P(Products, SiblingsAndTheNormBeforeThemAreOneStep) {
     }
 }
 
+TEST(LargeProduct, TransposesAComputedRightOperandFirst) {
+    Cases c(default_way());
+    const int64_t rows = int64_t{130} * test_device()->capabilities().compute_units;
+    c.expect("product", c.matmul(c.fed({rows, 130}), c.fed({130, 131})));
+    EXPECT_EQ(c.check().steps.at(0).kernel, "map");
+}
+
 TEST(LargeWeights, AreCutIntoPiecesThatFitABinding) {
     Cases c(default_way());
     const auto [operation, values] = random_blocks(100, 64, 4, 32);

@@ -41,6 +41,9 @@ TEST_P(Operations, ReduceAndNormalize) {
     c.expect("long sum", c.reduce(c.fed({1, 70001}), {Kind::SquareSum, 0b10}));
     c.expect("softmax of channels", c.normalize(x, {Norm::Softmax, 0b0010}));
     c.expect("instance norm", c.normalize(x, {Norm::Standard, 0b1100, 1e-5F}));
+    c.expect("running sums of rows", c.add(op::Scan{1}, {c.fed({3, 2101}, 0, 1).id}, {3, 2101}));
+    c.expect("running sums of columns", c.add(op::Scan{0}, {c.fed({701, 6}, 0, 1).id}, {701, 6}));
+    c.expect("channel energy", c.add(op::ChannelEnergy{5, 4}, {x.id}, x.shape));
     c.expect("long RMS norm", c.normalize(c.fed({3, 5003}), {Norm::RootMeanSquare, 0b10, 1e-5F}));
     c.expect("large norm", c.normalize(c.stored({1, 4, 130, 131}), {Norm::Standard, 0b1110, 1e-5F}));
     c.check();
@@ -53,6 +56,10 @@ TEST_P(Operations, LargeNormsAreCutIntoParts) {
     const Value groups = c.reshape(c.stored({1, 18, 130, 131}), {1, 3, 6, 130, 131});
     c.expect("group norm", c.normalize(groups, {Norm::Standard, 0b11100, 1e-5F}));
     c.expect("sums of groups", c.reduce(groups, {op::Reduce::Kind::SquareSum, 0b11100}));
+    c.expect("moments", c.reduce(c.stored({2, 6, 150, 131}), {op::Reduce::Kind::Moments, 0b1100}));
+    c.expect("moments of rows", c.reduce(c.fed({2, 140003}, 9, 11), {op::Reduce::Kind::Moments, 0b10}));
+    c.expect("arg max", c.reduce(c.fed({2, 140003}), {op::Reduce::Kind::ArgMax, 0b10}));
+    c.expect("arg max of columns", c.reduce(c.fed({40001, 5}), {op::Reduce::Kind::ArgMax, 0b01}));
     c.expect("far from zero", c.normalize(c.fed({2, 140003}, 9, 11), {Norm::Standard, 0b10, 1e-5F}));
     c.expect("RMS norm", c.normalize(c.fed({1, 140003}, 0, 2), {Norm::RootMeanSquare, 0b10, 1e-5F}));
     c.check();

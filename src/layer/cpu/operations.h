@@ -21,6 +21,8 @@ Tensor compute(const op::MatMul& matmul, const Call& call);
 Tensor compute(const op::Pool& pool, const Call& call);
 Tensor compute(const op::Reduce& reduce, const Call& call);
 Tensor compute(const op::Normalize& normalize, const Call& call);
+Tensor compute(const op::ChannelEnergy& energy, const Call& call);
+Tensor compute(const op::Scan& scan, const Call& call);
 Tensor compute(const op::Attention& attention, const Call& call);
 Tensor compute(const op::Resize& resize, const Call& call);
 Tensor compute(const op::Sample& sample, const Call& call);

@@ -66,9 +66,10 @@ void fold(const Groups& groups, float* out, const Context& context, State initia
     });
 }
 
-void standardise(const op::Normalize& normalize, const float* in, float* out, int64_t length) {
+/// The mean, which is taken as zero unless `is_centred`, and the mean square about it.
+std::pair<double, double> moments(const float* in, int64_t length, bool is_centred) {
     double mean = 0;
-    if (normalize.kind == op::Normalize::Kind::Standard) {
+    if (is_centred) {
 #pragma omp simd reduction(+ : mean)
         for (int64_t i = 0; i < length; i++) mean += in[i];
         mean /= static_cast<double>(length);
@@ -76,15 +77,35 @@ void standardise(const op::Normalize& normalize, const float* in, float* out, in
     double squares = 0;
 #pragma omp simd reduction(+ : squares)
     for (int64_t i = 0; i < length; i++) squares += (in[i] - mean) * (in[i] - mean);
-    const double scale = 1 / std::sqrt(squares / static_cast<double>(length) + normalize.epsilon);
+    return {mean, squares / static_cast<double>(length)};
+}
+
+void standardise(const op::Normalize& normalize, const float* in, float* out, int64_t length) {
+    using Kind = op::Normalize::Kind;
+    double mean = 0, variance = 0;
+    std::tie(mean, variance) = moments(in, length, normalize.kind != Kind::RootMeanSquare);
+    const double scale = 1 / (normalize.kind == Kind::Deviation ? std::sqrt(variance) + normalize.epsilon
+                                                                : std::sqrt(variance + normalize.epsilon));
 #pragma omp simd
     for (int64_t i = 0; i < length; i++) out[i] = static_cast<float>((in[i] - mean) * scale);
+}
+
+/// For operations that keep the shape: calls `work(in, out, length)` on each group that `axes` span.
+template <class Work>
+Tensor for_each_group(const Call& call, unsigned axes, Work work) {
+    const Groups groups(call.inputs[0], axes, false, call.context);
+    Tensor result = call.context.allocate(call.shape, groups.order);
+    call.context.parallel_for(groups.outer, groups.length * 2, [&](int64_t begin, int64_t end) {
+        for (int64_t at = begin * groups.length; at < end * groups.length; at += groups.length)
+            work(groups.values.data.get() + at, result.data.get() + at, groups.length);
+    });
+    return result;
 }
 
 }  // namespace
 
 Tensor compute(const op::Reduce& reduce, const Call& call) {
-    const Groups groups(call.inputs[0], reduce.axes, true, call.context);
+    const Groups groups(call.inputs[0], reduce.axes, reduce.kind != op::Reduce::Kind::Moments, call.context);
     Tensor result = call.context.allocate(call.shape, groups.order);
     const double divisor = reduce.kind == op::Reduce::Kind::Mean ? static_cast<double>(groups.length) : 1;
     const auto accumulate = [&]<class Total>(Total initial, auto combine) {
@@ -115,25 +136,44 @@ Tensor compute(const op::Reduce& reduce, const Call& call) {
                 [](Best best, float x, int64_t i) { return x > best.value ? Best{x, static_cast<float>(i)} : best; },
                 [](Best best) { return best.position; });
             break;
+        case Moments:
+            for (int64_t group = 0; group < groups.outer; group++) {
+                const auto [mean, variance] =
+                    moments(groups.values.data.get() + group * groups.length, groups.length, true);
+                result.data.get()[2 * group] = static_cast<float>(mean);
+                result.data.get()[2 * group + 1] = static_cast<float>(variance);
+            }
+            break;
     }
     return result;
 }
 
 Tensor compute(const op::Normalize& normalize, const Call& call) {
-    const Groups groups(call.inputs[0], normalize.axes, false, call.context);
-    Tensor result = call.context.allocate(call.shape, groups.order);
-    call.context.parallel_for(groups.outer, groups.length * 2, [&](int64_t begin, int64_t end) {
-        for (int64_t group = begin; group < end; group++) {
-            const float* in = groups.values.data.get() + group * groups.length;
-            float* out = result.data.get() + group * groups.length;
-            if (normalize.kind == op::Normalize::Kind::Softmax) {
-                vector_kernels().softmax(in, out, groups.length);
-            } else {
-                standardise(normalize, in, out, groups.length);
-            }
+    return for_each_group(call, normalize.axes, [&](const float* in, float* out, int64_t length) {
+        if (normalize.kind == op::Normalize::Kind::Softmax) {
+            vector_kernels().softmax(in, out, length);
+        } else {
+            standardise(normalize, in, out, length);
         }
     });
-    return result;
+}
+
+Tensor compute(const op::ChannelEnergy& energy, const Call& call) {
+    return for_each_group(call, 1U << 1, [&](const float* in, float* out, int64_t length) {
+        std::fill_n(out, length, 0.F);
+        for (int64_t shift = -energy.before; shift <= energy.after; shift++) {
+            const int64_t first = std::max<int64_t>(-shift, 0), end = std::min(length, length - shift);
+#pragma omp simd
+            for (int64_t i = first; i < end; i++) out[i] += in[i + shift] * in[i + shift];
+        }
+    });
+}
+
+Tensor compute(const op::Scan& scan, const Call& call) {
+    return for_each_group(call, 1U << scan.axis, [](const float* in, float* out, int64_t length) {
+        double sum = 0;
+        for (int64_t i = 0; i < length; i++) out[i] = static_cast<float>(sum += in[i]);
+    });
 }
 
 }  // namespace tessera::cpu

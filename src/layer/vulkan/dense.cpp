@@ -64,6 +64,12 @@ void lower(const op::MatMul& operation, Lowering& lowering) {
     product.w = weights ? lowering.constant(*weights, weights->shape, padded_strides(weights->shape, order),
                                             lowering.operand_type())
                         : lowering.read(1);
+    // Every tile of rows would gather the columns element by element.
+    constexpr double kWorthAStep = 2e6;
+    const double work = static_cast<double>(volume(shape)) * static_cast<double>(product.channels);
+    if (product.w.alignment(product.w_cols) < 4 && product.m > 128 &&
+        work > kWorthAStep * lowering.device().compute_units)
+        product.w = lowering.rearranged(product.w, order);
     if (!shared) product.w = over_batch(product.w, shape);
     add_product(lowering, product);
 }

@@ -21,7 +21,8 @@ void lower_node(Lowering& lowering) {
 
 Dims preferred_order(const Node& node) {
     const int rank = node.shape.size();
-    if (node.is<op::Convolution>() || node.is<op::Pool>() || node.is<op::Resize>() || node.is<op::Sample>())
+    if (node.is<op::Convolution>() || node.is<op::Pool>() || node.is<op::Resize>() || node.is<op::Sample>() ||
+        node.is<op::ChannelEnergy>())
         return channels_last(rank);
     if (node.is<op::Attention>() || node.is<op::CachedAttention>()) return {0, 2, 1, 3};
     return node.is<op::MatMul>() || node.is<op::Projection>() ? axis_range(0, rank) : Dims{};

@@ -22,6 +22,8 @@ void lower(const op::CachedAttention& operation, Lowering& lowering);
 void lower(const op::Pool& operation, Lowering& lowering);
 void lower(const op::Reduce& operation, Lowering& lowering);
 void lower(const op::Normalize& operation, Lowering& lowering);
+void lower(const op::ChannelEnergy& operation, Lowering& lowering);
+void lower(const op::Scan& operation, Lowering& lowering);
 void lower(const op::Resize& operation, Lowering& lowering);
 void lower(const op::Sample& operation, Lowering& lowering);
 void lower(const op::Pad& operation, Lowering& lowering);

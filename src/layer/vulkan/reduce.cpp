@@ -2,6 +2,7 @@
 
 #include "layer/vulkan/gate.h"
 #include "layer/vulkan/kernels.h"
+#include "layer/vulkan/window.h"
 
 namespace tessera {
 namespace {
@@ -62,11 +63,15 @@ Groups find_groups(const Lowering& lowering, const TensorRef& x, unsigned reduce
     return groups;
 }
 
+void bind_groups(DispatchBuilder& kernel, std::string_view name, const TensorRef& tensor, const Groups& groups) {
+    kernel.tensor(name, tensor, Access::Read,
+                  {{"row", groups.row_axes}, {"step", groups.step_axes}, {"col", groups.col_axes}});
+}
+
 DispatchBuilder begin_reduction(Lowering& lowering, const TensorRef& x, const Groups& groups) {
     DispatchBuilder kernel = lowering.begin("reduce.comp", groups.threads);
     if (lowering.may_shuffle()) kernel.use_shuffles();
-    kernel.tensor("x", x, Access::Read,
-                  {{"row", groups.row_axes}, {"step", groups.step_axes}, {"col", groups.col_axes}});
+    bind_groups(kernel, "x", x, groups);
     kernel.constant("LANES", groups.lanes);
     kernel.constant("INNER", groups.inner);
     kernel.constant("COLS_REDUCED", int{groups.cols_reduced});
@@ -126,15 +131,46 @@ void bind_positions(DispatchBuilder& kernel, const Dims& shape, unsigned reduced
 }
 
 /// Returns each part's count, mean and sum of squares.
-TensorRef add_moments(Lowering& lowering, const TensorRef& x, const Groups& groups, bool is_centred) {
+TensorRef add_part_moments(Lowering& lowering, const TensorRef& x, const Groups& groups, bool is_centred) {
     TensorRef moments =
         lowering.scratch({groups.rows, 3 * groups.parts, groups.kept_cols()}, {0, 1, 2}, NumberType::F32);
     DispatchBuilder kernel = begin_reduction(lowering, x, groups);
-    kernel.constant("MOMENTS", 1);
+    kernel.constant("PART_MOMENTS", 1);
     kernel.constant("CENTRED", int{is_centred});
     lowering.bind_result(kernel, &moments, {0, 1}, {2});
     add_reduction(lowering, kernel, groups, &moments);
     return moments;
+}
+
+/// Begins a dispatch that knows each group's mean and variance.
+DispatchBuilder begin_with_moments(Lowering& lowering, const TensorRef& x, const Groups& groups, bool is_centred) {
+    DispatchBuilder kernel = begin_reduction(lowering, x, groups);
+    if (groups.parts > 1) {
+        kernel.tensor("moments", add_part_moments(lowering, x, groups, is_centred), Access::Read,
+                      {{"row", {0, 1}}, {"col", {2}}});
+    }
+    kernel.constant("CENTRED", int{is_centred});
+    kernel.argument("SCALE", 1 / static_cast<float>(groups.steps * (groups.cols_reduced ? groups.cols : 1)));
+    return kernel;
+}
+
+void add_moments(Lowering& lowering, const TensorRef& x, unsigned axes) {
+    const Groups groups = find_groups(lowering, x, axes, lowering.spare_buffers() > 0);
+    DispatchBuilder kernel = begin_with_moments(lowering, x, groups, true);
+    kernel.constant("MOMENTS", 1);
+    Dims rows = groups.row_axes;
+    rows.push_back(std::countr_zero(axes));
+    lowering.bind_result(kernel, nullptr, rows, groups.cols_reduced ? Dims{} : groups.col_axes);
+    add_reduction(lowering, kernel, groups, nullptr);
+}
+
+/// For a result of the input's shape.
+void add_rewriting(Lowering& lowering, DispatchBuilder& kernel, const Groups& groups) {
+    kernel.argument("STEP_EXTENT", groups.steps, groups.steps == 1);
+    Dims rows = groups.row_axes;
+    for (const int64_t axis : groups.step_axes) rows.push_back(axis);
+    lowering.bind_result(kernel, nullptr, rows, groups.col_axes);
+    add_reduction(lowering, kernel, groups, nullptr);
 }
 
 }  // namespace
@@ -142,27 +178,39 @@ TensorRef add_moments(Lowering& lowering, const TensorRef& x, const Groups& grou
 void lower(const op::Reduce& operation, Lowering& lowering) {
     if (try_gate(operation, lowering)) return;
     TensorRef x = lowering.read(0);
+    if (operation.kind == op::Reduce::Kind::Moments) return add_moments(lowering, x, operation.axes);
     const bool arg_max = operation.kind == op::Reduce::Kind::ArgMax;
     const int64_t group_size = volume(x.shape) / volume(lowering.node().shape);
-    Groups groups = find_groups(lowering, x, operation.axes, !arg_max);
+    Groups groups = find_groups(lowering, x, operation.axes, !arg_max || lowering.spare_buffers() > 0);
     const Dims result_rows = groups.row_axes;
     const Dims result_cols = groups.cols_reduced ? Dims{} : groups.col_axes;
     Recipe recipe = recipe_of(operation.kind);
+    std::optional<TensorRef> positions;
 
     if (groups.parts > 1) {
-        TensorRef parts = lowering.scratch({groups.rows, groups.parts, groups.kept_cols()}, {0, 1, 2}, NumberType::F32);
+        // A part's largest value is followed by its position.
+        const int64_t each = arg_max ? 2 : 1;
+        TensorRef parts =
+            lowering.scratch({groups.rows, each * groups.parts, groups.kept_cols()}, {0, 1, 2}, NumberType::F32);
         DispatchBuilder kernel = begin_reduction(lowering, x, groups);
+        if (arg_max) bind_positions(kernel, x.shape, operation.axes, groups);
         bind_recipe(kernel, recipe, 1);
         lowering.bind_result(kernel, &parts, {0, 1}, {2});
         add_reduction(lowering, kernel, groups, &parts);
 
         x = parts;
+        x.shape[1] = groups.parts;
+        x.layout = parts.layout.sliced(1, 0, groups.parts, each).value();
+        if (arg_max) positions.emplace(x).layout = parts.layout.sliced(1, 1, groups.parts, each).value();
         recipe.term = "op_identity";
         groups = find_groups(lowering, x, 1U << 1, false);
     }
 
     DispatchBuilder kernel = begin_reduction(lowering, x, groups);
-    if (arg_max) {
+    if (positions) {
+        bind_groups(kernel, "places", *positions, groups);
+        kernel.constant("ARG_MAX", 1);
+    } else if (arg_max) {
         bind_positions(kernel, x.shape, operation.axes, groups);
     } else {
         bind_recipe(kernel, recipe, operation.kind == op::Reduce::Kind::Mean ? 1 / static_cast<float>(group_size) : 1);
@@ -172,28 +220,38 @@ void lower(const op::Reduce& operation, Lowering& lowering) {
 }
 
 void lower(const op::Normalize& operation, Lowering& lowering) {
+    using Kind = op::Normalize::Kind;
     const TensorRef x = lowering.read(0);
-    const bool is_softmax = operation.kind == op::Normalize::Kind::Softmax;
-    const bool is_centred = operation.kind == op::Normalize::Kind::Standard;
+    const bool is_softmax = operation.kind == Kind::Softmax;
     const Groups groups = find_groups(lowering, x, operation.axes, !is_softmax && lowering.spare_buffers() > 0);
-    DispatchBuilder kernel = begin_reduction(lowering, x, groups);
-    if (groups.parts > 1) {
-        kernel.tensor("moments", add_moments(lowering, x, groups, is_centred), Access::Read,
-                      {{"row", {0, 1}}, {"col", {2}}});
-    }
-    if (is_softmax) {
-        kernel.constant("SOFTMAX", 1);
-    } else {
-        kernel.constant("NORMALIZE", 1);
-        kernel.constant("CENTRED", int{is_centred});
-        kernel.argument("SCALE", 1 / static_cast<float>(groups.steps * (groups.cols_reduced ? groups.cols : 1)));
+    DispatchBuilder kernel = is_softmax
+                                 ? begin_reduction(lowering, x, groups)
+                                 : begin_with_moments(lowering, x, groups, operation.kind != Kind::RootMeanSquare);
+    kernel.constant(is_softmax ? "SOFTMAX" : "NORMALIZE", 1);
+    if (!is_softmax) {
         kernel.argument("EPSILON", operation.epsilon);
+        kernel.constant("EPSILON_OUTSIDE", int{operation.kind == Kind::Deviation});
     }
-    kernel.argument("STEP_EXTENT", groups.steps, groups.steps == 1);
-    Dims rows = groups.row_axes;
-    for (const int64_t axis : groups.step_axes) rows.push_back(axis);
-    lowering.bind_result(kernel, nullptr, rows, groups.col_axes);
-    add_reduction(lowering, kernel, groups, nullptr);
+    add_rewriting(lowering, kernel, groups);
+}
+
+void lower(const op::Scan& operation, Lowering& lowering) {
+    const TensorRef x = lowering.read(0);
+    const Groups groups = find_groups(lowering, x, 1U << operation.axis, false);
+    DispatchBuilder kernel = begin_reduction(lowering, x, groups);
+    kernel.constant("SCAN", 1);
+    add_rewriting(lowering, kernel, groups);
+}
+
+void lower(const op::ChannelEnergy& operation, Lowering& lowering) {
+    const Dims& shape = lowering.node().shape;
+    DispatchBuilder kernel = lowering.begin("channel_energy.comp", lowering.plain_threads());
+    kernel.tensor("x", lowering.read(0), Access::Read, {{"row", pixel_axes(shape.size())}, {"col", {1}}});
+    lowering.bind_result(kernel, nullptr, pixel_axes(shape.size()), {1});
+    kernel.constant("BEFORE", operation.before);
+    kernel.constant("AFTER", operation.after);
+    kernel.constant("UNROLLED", int{operation.before <= 8});
+    lowering.add_items(kernel, volume(shape) / shape[1], shape[1], true);
 }
 
 }  // namespace tessera

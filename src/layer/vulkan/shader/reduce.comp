@@ -1,8 +1,8 @@
 #version 450
-// Reductions and normalisations. `x` is indexed by (row, step, col): rows are kept, steps are reduced, and columns
+// Reductions, normalisations and running sums. `x` is indexed by (row, step, col): rows are kept, steps are reduced, and columns
 // are either. LANES invocations share the elements of one group; with kept columns, four groups lie in a vector.
 // A large reduction is cut into PARTS, each of which gives a row of its own. A large normalisation takes two
-// dispatches: one finds each part's MOMENTS, and the next combines those and rescales its part.
+// dispatches: one finds the PART_MOMENTS, and the next combines those and rescales its part.
 
 #include "lib/common.glsl"
 #include "lib/epilogue.glsl"
@@ -11,6 +11,10 @@
 #include "lib/tensor.glsl"
 #ifdef moments_TRAITS
 #define TENSOR moments_TRAITS
+#include "lib/tensor.glsl"
+#endif
+#ifdef places_TRAITS
+#define TENSOR places_TRAITS
 #include "lib/tensor.glsl"
 #endif
 
@@ -95,7 +99,28 @@ void store_total(uint row, vec4 value) {
 #endif
 }
 
-#if MOMENTS
+void store_two_totals(uint pair, vec4 first, vec4 second) {
+    store_total(2 * pair, first);
+    store_total(2 * pair + 1, second);
+}
+
+#if SCAN
+// `carried` is the sum of the group's earlier rounds.
+vec4 running_sums(uint i, vec4 value, inout vec4 carried) {
+    vec4 sums = vec4(0);
+    fold(kSum, i, value, sums);
+#if COLS_REDUCED
+    sums.yw += sums.xz;
+    sums.zw += sums.y;
+#endif
+    vec4 total = COLS_REDUCED != 0 ? sums.wwww : sums;
+    sums += carried + sum_of_earlier_lanes(total);
+    carried += total;
+    return sums;
+}
+#endif
+
+#if PART_MOMENTS
 // Sums about a guess at the mean, so that one pass loses few digits however far the mean is from zero.
 mat3x4 find_moments() {
     vec4 guess = vec4(0);
@@ -131,10 +156,14 @@ vec4 moment(uint group, uint part, uint which) {
 
 #if ARG_MAX
 // Positions in the order that the graph has the axes, which the `order` macros give for ours.
-vec4 positions(uint i) {
+vec4 positions(uint group, uint i) {
     uint step, col;
     locate(i, step, col);
+#ifdef places_TRAITS
+    return places_load(places_row(group) + places_step(step), col, COLS);
+#else
     return vec4(order_step(step) + uvec4(order_col(col), order_col(col + 1), order_col(col + 2), order_col(col + 3)));
+#endif
 }
 #endif
 
@@ -163,9 +192,12 @@ void main() {
     REDUCE(sum, kSum, exp(v - centre));
     const vec4 scale = 1 / sum;
 #define RESCALED(v) exp(v - centre) * scale
-#elif MOMENTS
+#elif SCAN
+    vec4 carried = vec4(0);
+    FOR_EACH_VECTOR(const vec4 sums = running_sums(i, v, carried); if (!spare) store_vector(group, i, sums))
+#elif PART_MOMENTS
     const mat3x4 moments = find_moments();
-#elif NORMALIZE
+#elif NORMALIZE || MOMENTS
 #if defined(moments_TRAITS)
     SUM_PARTS(centre, SCALE * moment(group, part, kCount) * moment(group, part, kMean));
     SUM_PARTS(squares, moment(group, part, kSquares) +
@@ -179,11 +211,14 @@ void main() {
 #endif
     REDUCE(squares, kSum, op_square(v - centre));
 #endif
-    const vec4 scale = inversesqrt(squares * SCALE + EPSILON);
+    const vec4 variance = squares * SCALE;
+#if NORMALIZE
+    const vec4 scale = EPSILON_OUTSIDE != 0 ? 1 / (sqrt(variance) + EPSILON) : inversesqrt(variance + EPSILON);
 #define RESCALED(v) (v - centre) * scale
+#endif
 #elif ARG_MAX
     REDUCE(largest, kMax, v);
-    REDUCE(result, kMin, mix(positions(i), vec4(INFINITY), lessThan(v, largest)));
+    REDUCE(result, kMin, mix(positions(group, i), vec4(INFINITY), lessThan(v, largest)));
 #else
     REDUCE(result, COMBINE, TERM(v));
     result *= SCALE;
@@ -192,11 +227,15 @@ void main() {
     if (spare) return;
 #ifdef RESCALED
     FOR_EACH_VECTOR(store_vector(group, i, RESCALED(v)))
-#elif MOMENTS
+#elif PART_MOMENTS
     [[unroll]] for (uint i = 0; i < 3; i++) {
         if (lane == 0) store_total(3 * row + i, moments[i]);
     }
-#else
+#elif MOMENTS
+    if (lane == 0 && own_part == 0) store_two_totals(group, centre, variance);
+#elif ARG_MAX && defined(ROWS_VALUE)
+    if (lane == 0) store_two_totals(row, largest, result);
+#elif !SCAN
     if (lane == 0) store_total(row, result);
 #endif
 }

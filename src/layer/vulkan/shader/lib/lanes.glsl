@@ -47,5 +47,29 @@ vec4 combine_between(uint how, vec4 value, const uint nearest, const uint reach)
     return value;
 }
 
+vec4 value_of_partner(vec4 value, uint step) {
+#if USE_SHUFFLES
+    if (step < SHUFFLE_REACH) return shuffle(value, gl_SubgroupInvocationID ^ step);
+#endif
+#if SHUFFLE_REACH < INNER * LANES
+    barrier();
+    lane_values[THREAD] = value;
+    barrier();
+    value = lane_values[THREAD ^ step];
+#endif
+    return value;
+}
+
+// The sum of `total` over the lanes before this one. It leaves the sum over all in `total`.
+vec4 sum_of_earlier_lanes(inout vec4 total) {
+    vec4 earlier = vec4(0);
+    [[unroll]] for (uint step = INNER; step < INNER * LANES; step *= 2) {
+        const vec4 other = value_of_partner(total, step);
+        if ((THREAD & step) != 0) earlier += other;
+        total += other;
+    }
+    return earlier;
+}
+
 #define combine_lanes(how, value) combine_between(how, value, INNER, INNER * LANES)
 #define combine_inner(how, value) combine_between(how, value, 1, INNER)

@@ -21,7 +21,7 @@ const uint kSteps = TILE_K / (32 * PARTS_K);
 
 #include "matmul/fragment_products.glsl"
 
-DECLARE_BUFFER(weight_units, w, restrict readonly, uvec4, 16);
+DECLARE_BUFFER(weight_units, w, PACKED_ACCESS, uvec4, 16);
 
 Sums sums[kMatrices][kGroups];
 uint column_blocks[kMatrices / 2];
