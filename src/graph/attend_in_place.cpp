@@ -9,12 +9,18 @@ namespace {
 
 using Cached = op::CachedAttention;
 
-/// A Reshape or Broadcast that leaves the last `axes` axes alone.
-bool keeps_inner_axes(const Graph& graph, const Node& node, int axes) {
+bool keeps_columns(const Graph& graph, const Node& node) {
+    return (node.is<op::Reshape>() || node.is<op::Broadcast>()) && graph[node.inputs[0]].shape.back() == node.shape.back();
+}
+
+/// A Reshape, or a Broadcast that only repeats whole runs of `run` elements, within each batch item.
+bool keeps_runs(const Graph& graph, const Node& node, int64_t run) {
     if (!node.is<op::Reshape>() && !node.is<op::Broadcast>()) return false;
     const Dims& source = graph[node.inputs[0]].shape;
-    return std::min(source.size(), node.shape.size()) >= axes &&
-           std::equal(source.end() - axes, source.end(), node.shape.end() - axes);
+    int64_t unrepeated = 1;
+    for (int axis = source.size() - 1; axis >= 0 && (node.is<op::Reshape>() || source[axis] == node.shape[axis]); axis--)
+        unrepeated *= source[axis];
+    return source[0] == node.shape[0] && unrepeated % run == 0;
 }
 
 bool is_append(const Graph& graph, NodeId id) {
@@ -89,7 +95,7 @@ private:
     }
 
     bool take_mask(NodeId id) {
-        while (!is_fixed_[id] && keeps_inner_axes(graph_, graph_[id], 1)) id = graph_[id].inputs[0];
+        while (!is_fixed_[id] && keeps_columns(graph_, graph_[id])) id = graph_[id].inputs[0];
         const auto* input = graph_[id].as<op::Input>();
         if (!input || is_fixed_[id]) return false;
         if (std::ranges::count(decoder_.masks, input->index) == 0) decoder_.masks.push_back(input->index);
@@ -99,11 +105,12 @@ private:
     /// If the queries and the new keys have just been rotated alike. The keys' heads may be repeated after that.
     void absorb_rotations(Cached& cached, std::vector<NodeId>& inputs) {
         NodeId* key = &inputs[Cached::kNewKeys];
-        while (uses_[*key] == 1 && keeps_inner_axes(graph_, graph_[*key], 2)) key = graph_[*key].inputs.data();
+        const int64_t head = volume(graph_[*key].shape, 2, 4);
+        while (uses_[*key] == 1 && keeps_runs(graph_, graph_[*key], head)) key = graph_[*key].inputs.data();
         const Node &queries = graph_[inputs[Cached::kQueries]], &keys = graph_[*key];
         const auto *rotation = queries.as<op::Rotate>(), *key_rotation = keys.as<op::Rotate>();
         if (!rotation || !key_rotation || rotation->interleaved != key_rotation->interleaved ||
-            queries.shape[3] % 8 != 0 || queries.shape[0] != keys.shape[0] ||
+            queries.shape[3] % 8 != 0 || !std::ranges::all_of(std::array{0, 2, 3}, [&](int axis) { return queries.shape[axis] == keys.shape[axis]; }) ||
             !is_same_table(queries.inputs[1], keys.inputs[1]) || !is_same_table(queries.inputs[2], keys.inputs[2]))
             return;
         cached.rotation = *rotation;
@@ -127,7 +134,7 @@ private:
             const Node& node = graph_[id];
             for_each_read(node, [&](NodeId read) {
                 if (!is_mask[read] || node.is<Cached>()) return;
-                is_mask[id] = keeps_inner_axes(graph_, node, 1);
+                is_mask[id] = keeps_columns(graph_, node);
                 found |= !is_mask[id];
             });
         }

@@ -12,36 +12,45 @@ namespace {
 struct Rates {
     double memory;      ///< for each byte of the operands that a tile reads
     double arithmetic;  ///< for each multiply-add
-    double local;       ///< for each operand element that a part reads from a cache or from shared memory
+    double x_reads;     ///< for each element of x that a part reads from a cache or from shared memory
+    double w_reads;     ///< and of w
     double gather;      ///< more for each unit of x that comes through a window
     double result;      ///< for each sum on its way through shared memory
     double trip;        ///< waiting for a chunk
     double barrier;
     double quad;   ///< waiting for one invocation's quad of results
     double alone;  ///< how much slower 128 invocations work than a full compute unit
+    double band = 0;       ///< for each pass of the results after the first
+    double cold_trip = 0;  ///< more for a chunk of weights that are not in the cache
 };
 
-constexpr Rates kFragmentRates{0.0205, 0.0005, 0.0101, 0.25, 0.108, 450, 315, 45, 1.54};
-constexpr Rates kHaloRates{0.0205, 0.0005, 0.008, 0.25, 0.108, 450, 315, 45, 1.85};
-constexpr Rates kMatrixRates{0.0405, 0.0004, 0.0222, 0.43, 0.138, 465, 435, 30, 1.14};
-constexpr Rates kPlainRates{0.14, 0.0109, 0.0152, 0.4, 0.09, 390, 490, 160, 0.8};
-constexpr Rates kVectorRates{0.02, 0.02, 0, 0.4, 0.09, 600, 0, 160, 0.8};
+constexpr Rates kDirectRates{0.024, 0.00001, 0.0218, 0.021, 0.21, 0.115, 310, 0, 119, 1.2, 1130, 295};
+constexpr Rates kStagedRates{0.0179, 0.00052, 0, 0.0257, 0.21, 0.115, 168, 576, 119, 1.18, 1130};
+constexpr Rates kHaloRates{0.0205, 0.0005, 0.008, 0.008, 0.25, 0.108, 450, 315, 45, 1.85};
+constexpr Rates kMatrixRates{0.0405, 0.0004, 0.0222, 0.0222, 0.43, 0.138, 465, 435, 30, 1.14};
+constexpr Rates kPlainRates{0.14, 0.0109, 0.0152, 0.0152, 0.4, 0.09, 390, 490, 160, 0.8};
+constexpr Rates kVectorRates{0.02, 0.02, 0, 0, 0.4, 0.09, 600, 0, 160, 0.8};
 
+constexpr double kUnpackCycles = 0.0066;
 constexpr double kScalarLoadCycles = 1.3;
 constexpr double kHaloStartCycles = 700;
-constexpr double kTapCycles = 0.05;
-constexpr double kSplitCycles = 2900;
-constexpr double kSplitQuadCycles = 80;
+constexpr double kTapCycles = 0.04;
+constexpr double kSplitCycles = 3250;
+constexpr double kSplitQuadCycles = 140;
 constexpr double kLaunchCycles = 5000;
 constexpr double kRegistersPerUnit = 65536;
 
 const Rates& rates_of(const Tile& tile) {
     const Loop loop = tile.loop;
     return tile.halo                 ? kHaloRates
-           : loop == Loop::Fragments ? kFragmentRates
+           : loop == Loop::Fragments ? (tile.direct ? kDirectRates : kStagedRates)
            : uses_matrix_units(loop) ? kMatrixRates
            : loop == Loop::Vector    ? kVectorRates
                                      : kPlainRates;
+}
+
+double weight_count(const MatmulProblem& problem) {
+    return static_cast<double>(problem.n) * static_cast<double>(problem.k * problem.batch);
 }
 
 double outputs_per_input(const WindowStage& stage) {
@@ -52,6 +61,11 @@ double outputs_per_input(const WindowStage& stage) {
 double overlapped(double a, double b) { return std::sqrt(a * a + b * b); }
 
 }  // namespace
+
+double cold_share(const MatmulProblem& problem) {
+    constexpr double kMostCachedWeights = 4e6;
+    return std::min(weight_count(problem) / kMostCachedWeights, 1.0);
+}
 
 double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Capabilities& device) {
     const Rates& rates = rates_of(tile);
@@ -64,21 +78,23 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
 
     // What one workgroup asks of its compute unit.
     const double columns = tile.halo ? (tile.n + loaded_columns) / 2 : tile.n;
-    const double memory = (rows + columns) * depth * 2 * rates.memory;
+    const double weight_bytes = problem.weight_bits > 0 ? (problem.weight_bits + 0.5) / 8 : 2;
+    const double memory = (rows * 2 + columns * weight_bytes) * depth * rates.memory;
+    const double w_reads = rates.w_reads + (problem.weight_bits > 0 ? kUnpackCycles : 0);
     const double loading = (problem.windowed ? rates.gather : 0) + (problem.scalar_loads ? kScalarLoadCycles : 0);
     const double work =
-        depth * (area * rates.arithmetic + (tile.m * tile.parts_n + tile.n * tile.parts_m) * rates.local +
+        depth * (area * rates.arithmetic + tile.m * tile.parts_n * rates.x_reads + tile.n * tile.parts_m * w_reads +
                  loaded_rows / 8 * loading);
     const double taps = problem.then ? static_cast<double>(problem.then->taps()) * outputs_per_input(*problem.then) : 0;
     const double leaving = area * ((tile.parts_k + 2) * rates.result + taps * kTapCycles);
 
     // How long it takes when it has the unit to itself.
     const double quads = area / 4 / tile.threads;
-    const double ahead = tile.halo                   ? tile.parts_k * tile.prefetch * 32.0 / tile.k
-                         : fragments && !tile.direct ? 1
-                                                     : std::min(tile.prefetch, 2);
+    const double useful_prefetch = std::min<double>(tile.prefetch, fragments ? 1 + tile.prefetch / 2.0 : 2);
+    const double ahead = (tile.halo ? tile.prefetch : useful_prefetch) * (fragments ? tile.parts_k * 32.0 / tile.k : 1);
+    const double cold = cold_share(problem);
     const double barriers = tile.direct ? 0 : chunks * (3 - tile.stages);
-    const double alone = (tile.halo ? kHaloStartCycles : 0) + std::ceil(chunks / ahead) * rates.trip +
+    const double alone = (tile.halo ? kHaloStartCycles : 0) + std::ceil(chunks / ahead) * (rates.trip + cold * rates.cold_trip) + (tile.bands - 1) * rates.band +
                          barriers * rates.barrier + quads * rates.quad +
                          (work + leaving) * rates.alone * 128 / tile.threads;
 
@@ -91,8 +107,11 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
     const double resident = std::clamp(std::floor(kRegistersPerUnit / (registers * tile.threads)), 1.0, 16.0);
     const auto per_unit = static_cast<double>(ceil_div(tile.workgroups(problem), device.compute_units));
     const double joining = tile.splits > 1 ? kSplitCycles + quads * tile.splits * kSplitQuadCycles : 0;
-    return overlapped(per_unit * (overlapped(memory, work) + leaving), std::ceil(per_unit / resident) * alone) +
-           joining;
+    const double on_chip =
+        overlapped(per_unit * (overlapped(memory, work) + leaving), std::ceil(per_unit / resident) * alone);
+    const double streaming = cold * weight_count(problem) * weight_bytes / (kMemoryBytesPerCycle * device.compute_units);
+    // These two overlap better than the others.
+    return std::sqrt(overlapped(on_chip * on_chip, streaming * streaming)) + joining;
 }
 
 double estimate_copy_cycles(double bytes, const Capabilities& device) {

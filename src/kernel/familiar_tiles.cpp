@@ -61,9 +61,11 @@ Tiling FamiliarTiles::choose(const MatmulProblem& problem, const TileChooser& ch
     }
     if (!in_first_plan_) {
         // The oldest that will do, since the list grows.
-        constexpr double kSpareShare = 1.06, kSpareCycles = 3000;
+        // A large model repeats each of its products many times, so there a better tile is worth more.
+        const double patience = 1 - 0.8 * cold_share(problem);
+        const double limit = chosen.cycles + patience * (0.06 * chosen.cycles + 3000);
         const auto will_do = [&](const Tile& tile) {
-            return tile.loop == chosen.tile.loop && with(tile).cycles < kSpareShare * chosen.cycles + kSpareCycles;
+            return tile.loop == chosen.tile.loop && with(tile).cycles < limit;
         };
         if (const auto found = std::ranges::find_if(history.tiles, will_do); found != history.tiles.end())
             chosen = with(*found);

@@ -12,6 +12,14 @@ int Tile::room(const Capabilities& device) const {
     return (device.shared_bytes - reserved) / kUnitBytes - 1;
 }
 
+int Tile::passes() const {
+    constexpr int kMostSums = 128 * 256;
+    if (getenv("X_PASS") && loop == Loop::Fragments && !direct && !halo && m % 16 == 0 && m >= atoi(getenv("X_PASS"))) return 2;  // XXX
+    return loop == Loop::Fragments && !direct && !halo && m * n > kMostSums ? 2 : 1;
+}
+
+int Tile::band_rows() const { return round_up(ceil_div(m, bands), loop == Loop::Fragments ? 8 * parts_m : 1); }
+
 int Tile::shared_units() const {
     if (loop == Loop::Subgroup) return 0;
     if (loop == Loop::Vector) return threads;
@@ -19,7 +27,7 @@ int Tile::shared_units() const {
     const int staging = direct ? 0
                         : halo ? halo_room() * stages * row_units() / 9
                                : rows * (stages * row_units() + row_padding());
-    return std::max(staging, parts_k * (m / bands) * (n / 4 + 1));
+    return std::max(staging, parts_k * band_rows() * (n / 4 + 1));
 }
 
 const WindowStage* Tile::stage(const MatmulProblem& problem) const {

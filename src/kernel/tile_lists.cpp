@@ -41,15 +41,18 @@ struct FragmentSize {
 };
 
 constexpr FragmentSize kFragmentSizes[] = {
-    {8, 32, 1, 1, 4},         {8, 32, 1, 1, 8},         {8, 32, 1, 1, 12},         {8, 64, 1, 1, 8},
-    {16, 32, 1, 1, 6},        {16, 32, 1, 1, 8},        {16, 32, 1, 1, 12},        {24, 32, 1, 1, 6},
-    {24, 64, 1, 2, 2},        {32, 32, 2, 1, 1},        {32, 32, 2, 1, 2},         {32, 32, 1, 1, 8},
-    {32, 64, 2, 2, 1},        {32, 64, 2, 1, 2},        {32, 64, 1, 1, 4},         {32, 128, 2, 4, 1},
-    {48, 32, 2, 1, 3},        {48, 64, 2, 2, 1},        {48, 128, 2, 4, 1},        {64, 32, 4, 1, 1},
-    {64, 32, 2, 1, 3},        {64, 32, 2, 1, 4},        {64, 64, 2, 2, 1},         {64, 64, 2, 1, 4},
-    {64, 128, 2, 2, 2},       {96, 32, 4, 1, 1},        {96, 32, 4, 1, 2},         {128, 32, 4, 1, 1},
-    {128, 64, 2, 1, 1, 1},    {128, 64, 4, 1, 2},       {256, 32, 8, 1, 1},        {32, 128, 1, 4, 2, 2, 4},
-    {64, 128, 1, 4, 1, 4, 4}, {64, 256, 1, 8, 1, 2, 4}, {128, 128, 1, 4, 1, 1, 2}, {128, 256, 1, 8, 1, 2, 2}};
+    {8, 32, 1, 1, 4}, {8, 32, 1, 1, 8}, {8, 32, 1, 1, 12}, {8, 32, 1, 1, 16}, {8, 64, 1, 2, 8},
+    {16, 32, 1, 1, 6}, {16, 32, 1, 1, 8}, {16, 32, 1, 1, 12}, {24, 32, 1, 1, 6},
+    {24, 64, 1, 2, 2}, {32, 32, 2, 1, 1}, {32, 32, 2, 1, 2}, {32, 32, 1, 1, 8},
+    {32, 64, 2, 2, 1}, {32, 64, 2, 1, 2}, {32, 64, 1, 1, 4}, {32, 64, 1, 2, 8}, {32, 128, 2, 4, 1},
+    {40, 32, 1, 1, 8}, {40, 64, 1, 2, 4}, {40, 128, 1, 4, 4},
+    {48, 32, 2, 1, 3}, {48, 64, 2, 2, 1}, {56, 64, 1, 1, 4, 1}, {64, 32, 4, 1, 1},
+    {64, 32, 2, 1, 4}, {64, 64, 2, 2, 1}, {64, 64, 2, 1, 4}, {48, 64, 1, 1, 8, 1}, {56, 64, 1, 1, 8, 1},
+    {64, 128, 2, 2, 2}, {96, 32, 4, 1, 1}, {96, 32, 4, 1, 2}, {128, 32, 4, 1, 1},
+    {128, 64, 2, 1, 1, 1}, {128, 64, 4, 1, 2}, {256, 32, 8, 1, 1}, {32, 128, 1, 4, 2, 2, 4},
+    {48, 128, 1, 4, 1, 4, 4}, {48, 128, 1, 4, 2, 2, 2}, {64, 128, 1, 4, 1, 4, 4}, {64, 128, 1, 4, 2, 2, 2}, {64, 256, 1, 8, 1, 4, 4},
+    {80, 128, 1, 4, 1, 4, 4}, {80, 128, 1, 4, 2, 2, 2}, {96, 128, 1, 4, 1, 2, 2}, {56, 128, 1, 4, 1, 4, 4}, {56, 128, 1, 4, 2, 2, 2}, {72, 128, 1, 4, 1, 4, 4}, {72, 128, 1, 4, 2, 2, 2}, {48, 256, 1, 8, 1, 4, 4}, {80, 256, 1, 8, 1, 4, 4}, {32, 64, 1, 2, 4, 2, 2}, {88, 256, 1, 8, 1, 2, 2}, {104, 256, 1, 8, 1, 2, 2}, {144, 256, 1, 8, 1, 2, 2}, {112, 256, 1, 8, 1, 2, 2},
+    {128, 128, 1, 4, 1, 1, 2}, {128, 256, 1, 8, 1, 2, 2}};
 
 /// Their `staged_steps` are of channels, and all parts take them.
 constexpr FragmentSize kHaloSizes[] = {{32, 32, 1, 1, 6, 3, 2},  {56, 32, 1, 1, 6, 3, 2}, {56, 64, 1, 2, 3, 3, 1},
@@ -93,7 +96,7 @@ public:
         const int wanted =
             tile.m * tile.n <= 32 * tile.threads ? room : std::min(room, std::max(staging.shared_units(), room / 2));
         for (int bands = 2; tile.shared_units() > wanted && bands <= part_rows; bands++) {
-            if (part_rows % bands == 0) tile.bands = bands;
+            if (tile.loop == Loop::Fragments || part_rows % bands == 0) tile.bands = bands;
         }
         if (tile.shared_units() > room) return false;
         if (std::ranges::find(tiles, tile) == tiles.end()) tiles.push_back(tile);
@@ -190,35 +193,14 @@ std::vector<Tile> fragment_tiles(const Capabilities& device, bool thorough) {
         Tile tile = fragment_tile(size, false);
         const int part_rows = size.m / (8 * size.parts_m);
         list.add(tile, part_rows);
-        for (tile.prefetch = 1; thorough && tile.prefetch <= 4; tile.prefetch++) {
+        for (tile.prefetch = 1; thorough && tile.prefetch < size.prefetch; tile.prefetch++) {
             if (size.staged_steps % tile.prefetch == 0) list.add(tile, part_rows);
         }
     }
-    if (thorough && !simulated && getenv("X_TILES")) {
-        for (int n : {32, 64, 128})
-            for (int pk : {4, 8, 16, 32})
-                for (int m : {8, 16, 24, 32, 40})
-                    for (int pf : {2, 4}) {
-                        if (n / 32 * pk > (m == 8 ? 32 : 16) || n / 32 * pk < 8 || (pf == 4 && m > 16)) continue;
-                        list.add(fragment_tile({m, n, 1, n / 32, pk, pf}, false), m / 8);
-                    }
-        for (int m : {40, 48, 56, 64, 72, 80})
-            for (int n : {32, 64})
-                for (int pk : {4, 8})
-                    if (m * n <= 64 * 64) list.add(fragment_tile({m, n, 1, 1, pk, n == 32 ? 2 : 1}, false), m / 8);
-        for (int m : {16, 32, 48, 64, 80, 96, 112, 128})
-            for (int n : {64, 128, 256})
-                for (int pk : {1, 2, 4})
-                    for (int steps : {1, 2, 4}) {
-                        const int warps = n / 32 * pk;
-                        if (warps < 4 || warps > (m <= 48 ? 16 : 8) || pk * steps < 2) continue;
-                        Tile next = fragment_tile({m, n, 1, n / 32, pk, 1, steps * 2}, false);
-                        next.bands = m;
-                        if (steps < 4 && next.shared_units() <= next.room(device) && m <= 96) continue;
-                        list.add(
-                            fragment_tile({m, n, 1, n / 32, pk, m > 112 ? std::min(steps, 2) : steps, steps}, false),
-                            m / 8);
-                    }
+    if (thorough && !simulated && getenv("X_TILES")) {  // XXX
+        for (FragmentSize s : std::initializer_list<FragmentSize>{{96, 384, 1, 12, 1, 2, 2}, {144, 128, 1, 4, 1, 2, 2}, {112, 128, 1, 4, 1, 2, 2}, {96, 256, 1, 8, 1, 2, 2}, {88, 128, 1, 4, 1, 2, 2}, {136, 256, 1, 8, 1, 2, 2}})
+            if (s.m != 136)
+            list.add(fragment_tile(s, false), s.m / (8 * s.parts_m));
     }
     return list.tiles;
 }

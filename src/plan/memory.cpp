@@ -1,6 +1,7 @@
 #include "plan/memory.h"
 
 #include <algorithm>
+#include <climits>
 #include <map>
 
 namespace tessera {
@@ -52,20 +53,24 @@ int64_t assign_arena(Plan& plan) {
 
         auto operator<=>(const Event&) const = default;
     };
-    std::vector<int> last_levels(plan.storages.size(), -1);
+    std::vector<std::pair<int, int>> lives(plan.storages.size(), {INT_MAX, -1});
+    const auto note_uses = [&](const Dispatch& dispatch) {
+        for (const Dispatch::Operand& operand : dispatch.operands) {
+            auto& [first, last] = lives[operand.storage];
+            first = std::min(first, dispatch.level);
+            last = std::max(last, dispatch.level);
+        }
+    };
+    for (const Step& step : plan.steps) note_uses(step.dispatch);
+    std::ranges::for_each(plan.warm_ups, note_uses);
+
     std::vector<Event> events;
     const auto padded = [&](int storage) { return round_up(plan.storages[storage].bytes, kStorageAlignment); };
-    for (const Step& step : plan.steps) {
-        for (const Dispatch::Operand& operand : step.dispatch.operands) {
-            if (plan.storages[operand.storage].space != Space::Arena) continue;
-            if (last_levels[operand.storage] < 0) {
-                events.push_back({step.dispatch.level, false, -padded(operand.storage), operand.storage});
-            }
-            last_levels[operand.storage] = step.dispatch.level;
-        }
-    }
-    for (int storage = 0; storage < std::ssize(last_levels); storage++) {
-        if (last_levels[storage] >= 0) events.push_back({last_levels[storage], true, 0, storage});
+    for (int storage = 0; storage < std::ssize(lives); storage++) {
+        const auto [first, last] = lives[storage];
+        if (last < 0 || plan.storages[storage].space != Space::Arena) continue;
+        events.push_back({first, false, -padded(storage), storage});
+        events.push_back({last, true, 0, storage});
     }
     std::ranges::sort(events);
 

@@ -27,9 +27,10 @@ public:
 
     std::vector<Place> run() {
         for (const Node& node : graph_.nodes) {
-            for (const NodeId id : node.inputs)
-                facts_[id].read_by_kernel |=
-                    !node.is<op::Reshape>() && !node.is<op::Permute>() && !node.is<op::Concat>();
+            // Attention reads whole rows, which are as good wherever they lie, repeated heads included.
+            const bool gathers = !node.is<op::Reshape>() && !node.is<op::Permute>() && !node.is<op::Concat>() &&
+                                 !node.is<op::Attention>() && !node.is<op::CachedAttention>();
+            for (const NodeId id : node.inputs) facts_[id].read_by_kernel |= gathers;
             if (node.is<op::Convolution>() && node.origin.features.fp16_storage)
                 facts_[node.inputs[0]].rounding_readers++;
         }

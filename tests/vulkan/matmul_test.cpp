@@ -203,6 +203,8 @@ TEST(Tiles, EveryKindOfFragments) {
         way.settings.plan.tile_override = [&](const MatmulProblem& problem) {
             Tile fitted = tile;
             fitted.splits = problem.batch;
+            // Three groups of rows make two uneven bands.
+            if (tile.m == 24 * tile.parts_m && !problem.then) fitted.bands = 2;
             return Tiling{fitted.can_serve(problem, device) ? fitted : Tile{}};
         };
         Cases c(way);

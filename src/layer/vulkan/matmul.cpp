@@ -176,6 +176,8 @@ private:
             {"STAGES", tile.stages},
             {"PREFETCH", tile.prefetch},
             {"BANDS", tile.bands},
+            {"PASSES", tile.passes()},
+            {"BAND_ROWS", tile.band_rows()},
             {"ROW_PADDING", tile.row_padding()},
             {"DIRECT_LOADS", tile.direct},
             {"WHOLE_CHUNKS", product_.weights_fixed && problem_.k % (int64_t{tile.k} * tile.splits) == 0},
@@ -208,10 +210,6 @@ private:
         kernel.argument("FIRST_ROW", first_row, first_row == 0);
         kernel.divisor("TILES_M", tile.row_tiles(part));
         kernel.divisor("TILES_N", ceil_div(problem_.n, tile.n), product_.weights_fixed);
-        static const int x_nt = getenv("X_NT") ? atoi(getenv("X_NT")) : 1;
-        if (tile.loop == Loop::Fragments && problem_.m <= tile.m * x_nt && tile.parts_m == 1 &&
-            problem_.n * problem_.k >= 4000000)
-            kernel.constant("READ_ONCE", 1);
         if (part.then) {
             lowering_.bind_steps(kernel, "inner", product_.y_rows, product_.y_cols, granule(product_.n));
             bind_window_stage(kernel, last, *part.then);

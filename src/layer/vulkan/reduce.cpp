@@ -85,7 +85,7 @@ DispatchBuilder begin_reduction(Lowering& lowering, const TensorRef& x, const Gr
     const bool is_software = lowering.device().software;
     const bool holds_all = groups.per_lane() <= (is_software ? 2 : 8);
     kernel.constant("HOLDS_ALL", int{holds_all});
-    kernel.constant("HELD", is_software || groups.per_lane() <= 2 ? 2 : holds_all ? 8 : 4);
+    kernel.constant("HELD", is_software || groups.per_lane() <= 2 ? 2 : 8);
     return kernel;
 }
 

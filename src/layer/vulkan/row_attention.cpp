@@ -16,7 +16,7 @@ constexpr int kKeysPerLane = 4;
 int inner_count(int64_t width) { return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(ceil_div(width, 4)))); }
 
 int thread_count(const Capabilities& device, int64_t width) {
-    static const int forced = getenv("X_AT") ? atoi(getenv("X_AT")) : 256;
+    const int forced = getenv("X_AT") ? atoi(getenv("X_AT")) : 128;
     const int wanted = device.software ? std::max<int>(64, kFewQueries * inner_count(width)) : forced;
     return std::min<int>(wanted, std::bit_floor<unsigned>(device.max_workgroup_size));
 }
@@ -73,7 +73,7 @@ public:
 private:
     /// Enough for one round each, or to fill the device.
     int64_t split_count(int64_t queries, int lanes) const {
-        static const int least = getenv("X_AR") ? atoi(getenv("X_AR")) : 2;
+        const int least = getenv("X_AR") ? atoi(getenv("X_AR")) : 2;
         const int64_t rounds = ceil_div(keys_.shape[2], int64_t{kKeysPerLane} * lanes);
         if (rounds <= least || lowering_.spare_buffers() < 2) return 1;
         const int64_t filling = int64_t{1024} * lowering_.device().compute_units / (queries * threads_);

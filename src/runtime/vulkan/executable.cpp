@@ -1,5 +1,6 @@
 #include "runtime/vulkan/executable.h"
 
+#include <algorithm>
 #include <atomic>
 
 namespace tessera {
@@ -17,12 +18,13 @@ uint64_t next_id() {
 /// Takes the steps' preambles, which nothing needs afterwards.
 std::vector<ShaderVariant> take_variants(Plan& plan) {
     std::vector<ShaderVariant> variants;
-    variants.reserve(plan.steps.size());
-    for (Step& step : plan.steps) {
-        Dispatch& dispatch = step.dispatch;
+    variants.reserve(plan.steps.size() + plan.warm_ups.size());
+    const auto take = [&](Dispatch& dispatch) {
         variants.push_back({std::string(dispatch.file), std::move(dispatch.preamble),
                             dispatch.by_address ? 0 : dispatch.operands.size(), dispatch.full_subgroups});
-    }
+    };
+    for (Step& step : plan.steps) take(step.dispatch);
+    std::ranges::for_each(plan.warm_ups, take);
     return variants;
 }
 
@@ -43,19 +45,7 @@ void Executable::encode(CommandList& commands, const Locator& locate, int timed_
         return BufferRange{constant.buffer.get(), constant.offset, static_cast<size_t>(storage.bytes)};
     };
 
-    if (timed) commands.timestamp();
-    double flops = 0;
-    for (size_t i = 0; i < plan.steps.size(); i++) {
-        const Step& step = plan.steps[i];
-        const Dispatch& dispatch = step.dispatch;
-        if (flops > flops_per_submission) {
-            commands.cut();
-            flops = 0;
-        } else if (i > 0 && (timed || dispatch.level != plan.steps[i - 1].dispatch.level)) {
-            commands.barrier();
-        }
-        flops += step.flops + kFlopsPerByte * step.bytes;
-
+    const auto add = [&](const Dispatch& dispatch, const Pipeline& pipeline) {
         auto words = dispatch.words;
         SmallVector<BufferRange, 16> bindings;
         for (int slot = 0; slot < dispatch.operands.size(); slot++) {
@@ -71,10 +61,29 @@ void Executable::encode(CommandList& commands, const Locator& locate, int timed_
         }
         const int64_t rows = ceil_div(dispatch.workgroups, Dispatch::kWorkgroupsPerRow);
         const int64_t columns = std::min(dispatch.workgroups, Dispatch::kWorkgroupsPerRow);
+        commands.dispatch(pipeline, {bindings.begin(), bindings.end()}, {words.begin(), words.end()},
+                          {static_cast<uint32_t>(columns), static_cast<uint32_t>(rows), 1});
+    };
+
+    if (timed) commands.timestamp();
+    double flops = 0;
+    size_t warm_up = 0;
+    for (size_t i = 0; i < plan.steps.size(); i++) {
+        const Step& step = plan.steps[i];
+        const Dispatch& dispatch = step.dispatch;
+        if (flops > flops_per_submission) {
+            commands.cut();
+            flops = 0;
+        } else if (i > 0 && (timed || dispatch.level != plan.steps[i - 1].dispatch.level)) {
+            commands.barrier();
+        }
+        flops += step.flops + kFlopsPerByte * step.bytes;
+
+        for (; warm_up < plan.warm_ups.size() && plan.warm_ups[warm_up].level == dispatch.level; warm_up++)
+            add(plan.warm_ups[warm_up], *pipelines[plan.steps.size() + warm_up]);
         for (int repeat = 0; repeat < std::max(timed_burst, 1); repeat++) {
             if (repeat > 0) commands.barrier();
-            commands.dispatch(*pipelines[i], {bindings.begin(), bindings.end()}, {words.begin(), words.end()},
-                              {static_cast<uint32_t>(columns), static_cast<uint32_t>(rows), 1});
+            add(dispatch, *pipelines[i]);
         }
         if (timed) commands.timestamp();
     }

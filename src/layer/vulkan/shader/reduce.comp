@@ -121,23 +121,16 @@ vec4 running_sums(uint i, vec4 value, inout vec4 carried) {
 #endif
 
 #if PART_MOMENTS
-// Sums about a guess at the mean, so that one pass loses few digits however far the mean is from zero.
+// Each lane sums about its first vector, so that one pass loses few digits however far the mean is from zero.
 mat3x4 find_moments() {
-    vec4 guess = vec4(0);
-#if CENTRED
-    vec4 samples = vec4(0);
-    hold(0);
-    fold(kSum, 0, held[0], guess);
-    fold(kSum, 0, vec4(1), samples);
-    guess = over_group(kSum, guess) / max(over_group(kSum, samples), 1);
-#endif
-    vec4 count = vec4(0), sum = vec4(0), squares = vec4(0);
-    FOR_EACH_VECTOR(fold(kSum, i, vec4(1), count); fold(kSum, i, v - guess, sum);
-                    fold(kSum, i, op_square(v - guess), squares))
-    count = over_group(kSum, count);
-    sum = CENTRED != 0 ? over_group(kSum, sum) : vec4(0);
+    vec4 guess = vec4(0), count = vec4(0), sum = vec4(0), squares = vec4(0);
+    FOR_EACH_VECTOR(if (CENTRED != 0 && i == 0) fold(kSum, 0, v, guess); fold(kSum, i, vec4(1), count);
+                    fold(kSum, i, v - guess, sum); fold(kSum, i, op_square(v - guess), squares))
+    const vec4 all = over_group(kSum, count);
+    if (CENTRED == 0) return mat3x4(all, vec4(0), over_group(kSum, squares));
     const vec4 offset = sum / max(count, 1);
-    return mat3x4(count, guess + offset, max(over_group(kSum, squares) - offset * sum, 0));
+    const vec4 mean = over_group(kSum, count * (guess + offset)) / max(all, 1);
+    return mat3x4(all, mean, over_group(kSum, max(squares - offset * sum, 0) + count * op_square(guess + offset - mean)));
 }
 #endif
 
@@ -170,7 +163,13 @@ vec4 positions(uint group, uint i) {
 void main() {
     if (WORKGROUP >= WORKGROUPS) return;
     const uint lane = THREAD / INNER % LANES;
-    uint group = (WORKGROUP * (THREADS / (INNER * LANES)) + THREAD / (INNER * LANES)) * INNER + THREAD % INNER;
+#ifdef moments_TRAITS
+    // What the last dispatch read last may still be in the cache.
+    const uint workgroup = WORKGROUPS - 1 - WORKGROUP;
+#else
+    const uint workgroup = WORKGROUP;
+#endif
+    uint group = (workgroup * (THREADS / (INNER * LANES)) + THREAD / (INNER * LANES)) * INNER + THREAD % INNER;
     // Spare invocations repeat the last group, since all must take part in barriers.
     const bool spare = group >= GROUPS;
     group = min(group, GROUPS - 1);

@@ -69,9 +69,31 @@ vec4 sum = vec4(0);
     (name##_load(name##_row(row), KEY_COL, KEY_SIZE) * ANGLES(cosines, row) + PARTNERS(name, row) * ANGLES(sines, row))
 #endif
 
+// A lane's four keys of one round. Those past the length are loaded too, so that no load waits to know it.
+struct Round {
+    uvec4 numbers;
+    mat4 keys, values;
+    vec4 mask;
+};
+
+void fetch_key(inout Round round, const uint i) {
+    const uint key = min(round.numbers[i], ROOM - 1);
+    round.keys[i] = keys_load_or(keys_head(problem) + keys_token(key), KEY_COL, KEY_SIZE, 0);
+    round.values[i] = values_load(values_head(problem) + values_token(key), VALUE_COL, VALUE_SIZE);
+    round.mask[i] = MASK(key);
+}
+
+Round fetch(uint first) {
+    Round round;
+    round.numbers = first + LANE + uvec4(0, 1, 2, 3) * LANES;
+    REPEAT(4, fetch_key(round, i))
+    return round;
+}
+
 // Takes in four keys, given this invocation's share of their products with the query.
 void add_keys(bvec4 exists, vec4 products, vec4 mask, mat4 values) {
-    const vec4 scores = mix(vec4(-INFINITY), combine_inner(kSum, products) * SCALE + mask, exists);
+    [[unroll]] for (uint step = 1; step < INNER; step *= 2) products += value_of_partner(products, step);
+    const vec4 scores = mix(vec4(-INFINITY), products * SCALE + mask, exists);
     const float peak = max(largest, max(max(scores.x, scores.y), max(scores.z, scores.w)));
     const float factor = exp(largest - peak);
     const vec4 weights = exp(scores - peak);
@@ -81,13 +103,27 @@ void add_keys(bvec4 exists, vec4 products, vec4 mask, mat4 values) {
     [[unroll]] for (uint i = 0; i < 4; i++) sum += exists[i] ? weights[i] * values[i] : vec4(0);
 }
 
-// Gives every lane the softmax over the keys of all.
+void add_round(Round round, vec4 q, uint key_count) {
+    add_keys(lessThan(round.numbers, uvec4(key_count)), q * round.keys, round.mask, round.values);
+}
+
+shared vec2 lane_states[LANES];
+shared vec4 lane_sums[THREADS];
+
+// Gives the first lane the softmax over the keys of all.
 void merge_lanes() {
-    const float peak = combine_lanes(kMax, vec4(largest)).x;
-    const float factor = exp(largest - peak);
-    largest = peak;
-    total = combine_lanes(kSum, vec4(total * factor)).x;
-    sum = combine_lanes(kSum, sum * factor);
+    if (COL == 0) lane_states[LANE] = vec2(largest, total);
+    lane_sums[THREAD] = sum;
+    barrier();
+    if (LANE != 0) return;
+    [[unroll]] for (uint lane = 1; lane < LANES; lane++) largest = max(largest, lane_states[lane].x);
+    total = 0;
+    sum = vec4(0);
+    [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+        const float factor = exp(lane_states[lane].x - largest);
+        total += factor * lane_states[lane].y;
+        sum += factor * lane_sums[lane * INNER + THREAD];
+    }
 }
 
 #if IN_TEAMS
@@ -97,11 +133,11 @@ bool merge_team(uint split) {
     if (LANE == 0) PART(split, THREAD) = sum;
     if (THREAD == 0) PART(split, INNER) = vec4(largest, total, 0, 0);
     if (!arrives_last(query, SPLITS_VALUE)) return false;
-    const bool has_member = LANE < SPLITS_VALUE;
-    const vec2 state = has_member ? PART(LANE, INNER).xy : vec2(-kLargest, 0);
-    sum = has_member ? PART(LANE, THREAD % INNER) : vec4(0);
+    const uint member = min(LANE, SPLITS_VALUE - 1);
+    const vec4 state = PART(member, INNER), part = PART(member, THREAD % INNER);
     largest = state.x;
-    total = state.y;
+    total = member == LANE ? state.y : 0;
+    sum = member == LANE ? part : vec4(0);
     merge_lanes();
     return true;
 }
@@ -113,6 +149,7 @@ void main() {
     const uint split = TAKE_DIGIT(query, SPLITS);
     problem = query;
     const bool is_first_query = TAKE_DIGIT(problem, QUERIES) == 0;
+    const Round first_round = fetch(split * 4 * LANES);
     const vec4 own_query = ROTATED(q, query);
     const vec4 q = COL < KEY_SIZE ? own_query : vec4(0);
 
@@ -122,32 +159,23 @@ void main() {
     const uint new_row = problem * TOKENS + min(LANE, TOKENS - 1);
     const vec4 new_key = ROTATED(k, new_row);
     const vec4 new_value = v_load_or(v_row(new_row), VALUE_COL, VALUE_SIZE, 0);
+    const uint place = key_count + min(LANE, TOKENS - 1);
+    const float new_mask = MASK(place);
 #else
     const uint key_count = ROOM;
 #endif
 
-    // Rows past the length are loaded and dropped, so that the first round does not wait to know it.
-    uint first = split * 4 * LANES;
-    do {
-        const uvec4 keys = first + LANE + uvec4(0, 1, 2, 3) * LANES;
-        vec4 products, mask;
-        mat4 values;
-        [[unroll]] for (uint i = 0; i < 4; i++) {
-            const uint key = min(keys[i], ROOM - 1);
-            products[i] = dot(q, keys_load_or(keys_head(problem) + keys_token(key), KEY_COL, KEY_SIZE, 0));
-            values[i] = values_load(values_head(problem) + values_token(key), VALUE_COL, VALUE_SIZE);
-            mask[i] = MASK(key);
-        }
-        add_keys(lessThan(keys, uvec4(key_count)), products, mask, values);
-        first += SPLITS_VALUE * 4 * LANES;
-    } while (first < key_count);
+    add_round(first_round, q, key_count);
+    const uint stride = SPLITS_VALUE * 4 * LANES;
+    for (uint first = stride + split * 4 * LANES; first < key_count; first += stride) add_round(fetch(first), q, key_count);
 
 #ifdef length_TRAITS
     // The last of a team has the fewest other keys.
     const bool has_new = LANE < TOKENS && split == SPLITS_VALUE - 1;
-    const uint place = key_count + min(LANE, TOKENS - 1);
-    add_keys(bvec4(has_new, false, false, false), vec4(dot(q, new_key)), vec4(MASK(place)),
-             mat4(new_value, vec4(0), vec4(0), vec4(0)));
+    if (split == SPLITS_VALUE - 1) {
+        add_keys(bvec4(has_new, false, false, false), vec4(dot(q, new_key)), vec4(new_mask),
+                 mat4(new_value, vec4(0), vec4(0), vec4(0)));
+    }
     if (has_new && is_first_query) {
         if (keys_TRAITS(PICK_HALF) != 0) check_half_range(new_key, kStoreFlag);
         if (values_TRAITS(PICK_HALF) != 0) check_half_range(new_value, kStoreFlag);

@@ -14,28 +14,28 @@ float neutral(uint how) {
     return how == kSum ? 0 : how == kMax ? -INFINITY : how == kMin ? INFINITY : 1;
 }
 
-#if USE_SHUFFLES
-#define SHUFFLE_REACH SUBGROUP_SIZE
+#if USE_SHUFFLES && SUBGROUP_SIZE > INNER
+#define SHARED_FROM SUBGROUP_SIZE
 #else
-#define SHUFFLE_REACH 1
+#define SHARED_FROM INNER
 #endif
 
-#if SHUFFLE_REACH < INNER * LANES
+#if !USE_SHUFFLES || SUBGROUP_SIZE < INNER * LANES
+#define LANES_SHARE_MEMORY
 shared vec4 lane_values[THREADS];
 #endif
 
-// Over the invocations whose numbers differ only in the bits from `nearest` to below `reach`. All of them get the same
-// result. The whole workgroup must call it.
-vec4 combine_between(uint how, vec4 value, const uint nearest, const uint reach) {
+// Every lane gets the same result. The whole workgroup must call it.
+vec4 combine_lanes(uint how, vec4 value) {
 #if USE_SHUFFLES
-    [[unroll]] for (uint step = nearest; step < min(SHUFFLE_REACH, reach); step *= 2) {
+    [[unroll]] for (uint step = INNER; step < min(SHARED_FROM, INNER * LANES); step *= 2) {
         value = combine(how, value, shuffle(value, gl_SubgroupInvocationID ^ step));
     }
 #endif
-#if SHUFFLE_REACH < INNER * LANES
+#if SHARED_FROM < INNER * LANES
     const uint kRadix = 8;
-    [[unroll]] for (uint step = max(SHUFFLE_REACH, nearest); step < reach; step *= kRadix) {
-        const uint count = min(kRadix, reach / step);
+    [[unroll]] for (uint step = SHARED_FROM; step < INNER * LANES; step *= kRadix) {
+        const uint count = min(kRadix, INNER * LANES / step);
         const uint first = THREAD & ~((count - 1) * step);
         barrier();
         lane_values[THREAD] = value;
@@ -47,11 +47,12 @@ vec4 combine_between(uint how, vec4 value, const uint nearest, const uint reach)
     return value;
 }
 
+// What the invocation whose number differs in the bit `step` gave. The whole workgroup must call it.
 vec4 value_of_partner(vec4 value, uint step) {
 #if USE_SHUFFLES
-    if (step < SHUFFLE_REACH) return shuffle(value, gl_SubgroupInvocationID ^ step);
+    if (step < SUBGROUP_SIZE) return shuffle(value, gl_SubgroupInvocationID ^ step);
 #endif
-#if SHUFFLE_REACH < INNER * LANES
+#ifdef LANES_SHARE_MEMORY
     barrier();
     lane_values[THREAD] = value;
     barrier();
@@ -70,6 +71,3 @@ vec4 sum_of_earlier_lanes(inout vec4 total) {
     }
     return earlier;
 }
-
-#define combine_lanes(how, value) combine_between(how, value, INNER, INNER * LANES)
-#define combine_inner(how, value) combine_between(how, value, 1, INNER)

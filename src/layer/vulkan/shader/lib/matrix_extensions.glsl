@@ -8,9 +8,6 @@
 #else
 #extension GL_KHR_cooperative_matrix : require
 #endif
-#if READ_ONCE
-#extension GL_EXT_nontemporal_keyword : require
-#endif
 #if LOOP_COOPMAT2
 #extension GL_NV_cooperative_matrix2 : require
 #endif

@@ -1,6 +1,6 @@
 // Takes the sums from shared memory to the results, band by band.
 
-const uint kBandQuads = kTileQuads / BANDS;
+const uint kBandQuads = kBandRows * kQuadsPerRow;
 const uint kQuadsPerThread = CEIL_DIV(kBandQuads, THREADS);
 // So many quads load their side tensors together, which overlaps the waits.
 const uint kBurst = UNROLLED != 0 ? min(kQuadsPerThread, 4) : 1;
@@ -21,6 +21,7 @@ void prepare_results() {
 void deliver_of_burst(uint band, uint first, uint i) {
     const uint quad = first + i * THREADS;
     if (kBandQuads % (kBurst * THREADS) != 0 && quad >= kBandQuads) return;
+    if (BANDS * kBandRows > TILE_M && band * kBandQuads + quad >= kTileQuads) return;
     deliver(band * kBandQuads + quad, band_sums(quad), burst_sides[i]);
 }
 

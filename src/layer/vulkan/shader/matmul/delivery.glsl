@@ -10,7 +10,7 @@ const bool kSharedIsFree = false;  // until every invocation has left the loop
 #if !LOOP_COOPMAT2
 // Every row is visited, so that each has a fixed index and the sums can stay in registers.
 void spill_band(uint band) {
-    const uint kRowsInBand = kPartRows / BANDS;
+    const uint kRowsInBand = CEIL_DIV(kPartRows, BANDS);
     [[unroll]] for (uint i = 0; i < kPartRows; i++) {
         if (BANDS == 1 || i / kRowsInBand == band) spill_row(i, i % kRowsInBand);
     }

@@ -8,7 +8,7 @@
 #if SIMULATED_FRAGMENTS
 
 #define Sums vec4
-shared uvec4 lane_operands[kGroups + 2][THREADS];
+shared uvec4 lane_operands[kPassGroups + 2][THREADS];
 
 float dot_of_halves(uvec4 a, uvec4 b) {
     float sum = 0;
@@ -16,15 +16,15 @@ float dot_of_halves(uvec4 a, uvec4 b) {
     return sum;
 }
 
-void add_fragments(inout Sums sums[kGroups], uvec4 w0, uvec4 w1, uvec4 x[kGroups]) {
+void add_fragments(inout Sums sums[kPassGroups], uvec4 w0, uvec4 w1, uvec4 x[kPassGroups]) {
     barrier();
-    for (uint i = 0; i < kGroups; i++) lane_operands[i][THREAD] = x[i];
-    lane_operands[kGroups][THREAD] = uvec4(w0.xz, w1.xz);
-    lane_operands[kGroups + 1][THREAD] = uvec4(w0.yw, w1.yw);
+    for (uint i = 0; i < kPassGroups; i++) lane_operands[i][THREAD] = x[i];
+    lane_operands[kPassGroups][THREAD] = uvec4(w0.xz, w1.xz);
+    lane_operands[kPassGroups + 1][THREAD] = uvec4(w0.yw, w1.yw);
     barrier();
-    for (uint i = 0; i < 16 * kGroups; i++) {
+    for (uint i = 0; i < 16 * kPassGroups; i++) {
         const uint group = i / 16, element = i / 4 % 4, t = i % 4;
-        sums[group][element] += dot_of_halves(lane_operands[kGroups + element / 2][THREAD - LANE_T + t],
+        sums[group][element] += dot_of_halves(lane_operands[kPassGroups + element / 2][THREAD - LANE_T + t],
                                               lane_operands[group][32 * PART + 4 * (2 * LANE_T + element % 2) + t]);
     }
 }
@@ -46,10 +46,10 @@ MATRIX_B pixel_matrix(uvec2 words) {
     return matrix;
 }
 
-void add_fragments(inout Sums sums[kGroups], uvec4 w0, uvec4 w1, uvec4 x[kGroups]) {
+void add_fragments(inout Sums sums[kPassGroups], uvec4 w0, uvec4 w1, uvec4 x[kPassGroups]) {
     const MATRIX_A first = weight_matrix(w0), second = weight_matrix(w1);
-    [[unroll]] for (uint i = 0; i < kGroups; i++) sums[i] = coopMatMulAdd(first, pixel_matrix(x[i].xy), sums[i]);
-    [[unroll]] for (uint i = 0; i < kGroups; i++) sums[i] = coopMatMulAdd(second, pixel_matrix(x[i].zw), sums[i]);
+    [[unroll]] for (uint i = 0; i < kPassGroups; i++) sums[i] = coopMatMulAdd(first, pixel_matrix(x[i].xy), sums[i]);
+    [[unroll]] for (uint i = 0; i < kPassGroups; i++) sums[i] = coopMatMulAdd(second, pixel_matrix(x[i].zw), sums[i]);
 }
 
 #endif

@@ -4,13 +4,6 @@
 //   TRANSPOSED:  a problem holds the output pixels of one phase of the stride, and only the taps that reach them
 // A problem of the batch is a matrix of a batched product or, with GROUPED, a group of channels.
 
-// Weights that pass through only once should not push code and activations out of the cache.
-#if READ_ONCE
-#define PACKED_ACCESS nontemporal restrict readonly
-#else
-#define PACKED_ACCESS restrict readonly
-#endif
-
 #if HALF_OPERANDS
 #define WITH_PACKED_HALVES
 #endif

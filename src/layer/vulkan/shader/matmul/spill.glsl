@@ -1,7 +1,7 @@
 // Sums leave a loop through shared memory, in BANDS bands of rows, since that is where a matrix's elements get known
 // places. A band is stored once for each of the PARTS_K slices of K.
 
-const uint kBandRows = TILE_M / BANDS;
+const uint kBandRows = BAND_ROWS;
 const uint kBandPitch = kQuadsPerRow + 1;
 const uint kBandSize = kBandRows * kBandPitch;
 

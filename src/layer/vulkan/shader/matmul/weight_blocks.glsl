@@ -10,8 +10,8 @@ const uint kRuns = CEIL_DIV(N, 32) * WEIGHT_STEPS * 64;
 const uint kFirstStepWord = kRuns * WEIGHT_BITS / 2;
 const float kZero = 1 << (WEIGHT_BITS - 1);
 
-DECLARE_BUFFER(packed_words, w, PACKED_ACCESS, uint, 4);
-DECLARE_BUFFER(packed_pairs, w, PACKED_ACCESS, uvec2, 8);
+DECLARE_BUFFER(packed_words, w, restrict readonly, uint, 4);
+DECLARE_BUFFER(packed_pairs, w, restrict readonly, uvec2, 8);
 #define PACKED_WORD(i) BUFFER(packed_words, w)[i]
 #define PACKED_PAIR(i) BUFFER(packed_pairs, w)[i]
 
