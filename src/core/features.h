@@ -10,6 +10,8 @@ struct Features {
     bool subgroup_ops = true;
     bool winograd = true;
     bool threads = true;
+    /// Only counts where fp16 is not used, which is more precise in the same memory.
+    bool bf16_storage = false;
 
     friend bool operator==(const Features&, const Features&) = default;
 };

@@ -72,6 +72,7 @@ constexpr std::array words{
     Word{"no_subgroup_arithmetic", remove_subgroup_arithmetic},
     Word{"no_fragments", [](Capabilities& device) { device.fragments = Fragments::Opaque; }},
     Word{"simulated_fragments", [](Capabilities& device) { device.fragments = Fragments::Simulated; }},
+    Word{"any_dot_product", [](Capabilities& device) { device.slow_dot_product = false; }},
     Word{"vulkan11", [](Capabilities&) {}},
 };
 

@@ -220,10 +220,10 @@ void PhysicalDevice::probe_features() {
     info_.details.int8_uniform = f.storage8.uniformAndStorageBuffer8BitAccess;
     info_.details.int8_arithmetic = f.arithmetic.shaderInt8;
     info_.details.int16_arithmetic = f.core.features.shaderInt16;
-    info_.details.fast_mixed_sign_dot_product =
-        query<VkPhysicalDeviceShaderIntegerDotProductProperties>(
-            VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES, can.int8_dot_product)
-            .integerDotProduct4x8BitPackedMixedSignednessAccelerated;
+    const auto dot_products = query<VkPhysicalDeviceShaderIntegerDotProductProperties>(
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES, can.int8_dot_product);
+    can.slow_dot_product = !dot_products.integerDotProduct4x8BitPackedSignedAccelerated;
+    info_.details.fast_mixed_sign_dot_product = dot_products.integerDotProduct4x8BitPackedMixedSignednessAccelerated;
 }
 
 void PhysicalDevice::probe_limits(const VkPhysicalDeviceLimits& limits) {

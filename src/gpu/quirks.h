@@ -61,7 +61,7 @@ std::vector<const Quirk*> find_quirks(const DeviceInfo& device);
 void apply_quirks(DeviceInfo& device);
 
 /// The fast paths that a quirk can rule out.
-enum class FastPath : uint8_t { Matrices, Shuffles, SubgroupArithmetic, Fp16 };
+enum class FastPath : uint8_t { Matrices, Shuffles, SubgroupArithmetic, Fp16, DotProducts };
 
 /// The row that keeps `device` from using `path`, or null.
 const Quirk* quirk_against(const DeviceInfo& device, FastPath path);

@@ -37,7 +37,9 @@ public:
     void set_origin(const Origin& origin) { origin_ = origin; }
     const Origin& origin() const { return origin_; }
     /// The rest of this layer's nodes work in fp32, as coordinates and running sums must.
-    void keep_full_precision() { origin_.features.fp16_storage = origin_.features.fp16_arithmetic = false; }
+    void keep_full_precision() {
+        origin_.features.fp16_storage = origin_.features.fp16_arithmetic = origin_.features.bf16_storage = false;
+    }
 
     Value input(const Dims& shape);
     Value constant(const Tensor& value);

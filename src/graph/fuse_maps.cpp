@@ -48,6 +48,7 @@ private:
         }
         fused.epilogue = chain(std::move(fused.epilogue), node.epilogue, best);
         fused.origin.features.fp16_storage &= node.origin.features.fp16_storage;
+        fused.origin.features.bf16_storage &= node.origin.features.bf16_storage;
         node = std::move(fused);
         return true;
     }

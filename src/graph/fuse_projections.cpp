@@ -27,7 +27,8 @@ bool are_siblings(const Node& a, const Node& b) {
         const auto& blocks = node.as<op::MatMul>()->packed.blocks;
         return blocks ? std::pair{blocks->bits, blocks->block_size} : std::pair{0, 0};
     };
-    return a.inputs[0] == b.inputs[0] && format(a) == format(b) && a.origin.features == b.origin.features;
+    return a.inputs[0] == b.inputs[0] && format(a) == format(b) && a.origin.features == b.origin.features &&
+           a.origin.has_int8_operands == b.origin.has_int8_operands;
 }
 
 /// Where one product's epilogue reads another, as in a gated feed-forward block.

@@ -40,6 +40,8 @@ Epilogue chain(Epilogue first, const Epilogue& second, NodeId link);
 struct Origin {
     std::string_view name;  ///< points into the model, which outlives its graphs
     Features features;
+    /// For a product: its weights are int8. After `confirm_int8`, so is its other operand.
+    bool has_int8_operands = false;
 };
 
 struct Node {

@@ -8,28 +8,26 @@
 namespace tessera {
 namespace {
 
-bool is_passable(const Node& node) { return node.is<op::Reshape>() || node.is<op::Permute>() || node.is<op::Concat>(); }
+/// The most views and Concats that one Map passes.
+constexpr int kMaxDepth = 4;
 
-Dims without_unit_axes(const Dims& shape) {
-    Dims result;
-    for (const int64_t extent : shape) {
-        if (extent != 1) result.push_back(extent);
-    }
-    return result;
-}
+bool is_passable(const Node& node) { return node.is<op::Reshape>() || node.is<op::Permute>() || node.is<op::Concat>(); }
 
 /// The shape that a side of shape `side`, which broadcasts to `after`, has before a reshape from `before`. Empty if
 /// the reshape mixes axes along which the side repeats with others.
 Dims shape_before_reshape(const Dims& side, const Dims& after, const Dims& before) {
     if (side == after) return before;
     Dims result = Dims::filled(before.size(), 1);
-    if (volume(side) == 1) return result;
-    if (without_unit_axes(after) != without_unit_axes(before)) return {};
-    int source = 0;
-    for (int axis = 0; axis < before.size(); axis++) {
-        if (before[axis] == 1) continue;
-        while (after[source] == 1) source++;
-        result[axis] = side[source++];
+    // Each round takes the fewest axes of both shapes that hold the same elements.
+    for (int from = 0, to = 0; from < before.size();) {
+        const int first_from = from, first_to = to;
+        do {
+            const bool is_short = volume(before, first_from, from) < volume(after, first_to, to) || from == first_from;
+            (is_short ? from : to)++;
+        } while (volume(before, first_from, from) != volume(after, first_to, to));
+        const int64_t kept = volume(side, first_to, to);
+        if (kept != 1 && kept != volume(after, first_to, to)) return {};
+        if (kept != 1) std::copy(before.begin() + first_from, before.begin() + from, result.begin() + first_from);
     }
     return result;
 }
@@ -44,7 +42,8 @@ public:
         const Node above = is_passable(builder_.node(id)) && is_single_use(id) ? builder_.node(id) : Node{};
         const Dims shape = builder_.node(id).shape;
 
-        if (const auto* concat = above.as<op::Concat>()) {
+        const auto is_computed = [&](NodeId side) { return side != id && !builder_.node(side).is<op::Constant>(); };
+        if (const auto* concat = above.as<op::Concat>(); concat && std::ranges::none_of(epilogue.sides, is_computed)) {
             std::vector<Value> pieces;
             int64_t start = 0;
             for (const NodeId piece : above.inputs) {
@@ -96,24 +95,26 @@ private:
         return result;
     }
 
-    static constexpr int kMaxDepth = 4;
-
     Builder& builder_;
     std::vector<bool> shared_;
     int depth_ = 0;
 };
 
-/// The side that a Map can be hoisted through, or -1. Others must be constants, so that no new views are read.
+/// The side that a Map can be hoisted through, or -1. If others are computed too, it must be the last to be, and only
+/// fusing with a product or a Map behind it makes that worth the views of those others.
 template <class Nodes>
 int hoistable_side(const Node& map, Nodes&& node_at) {
-    int found = -1;
-    for (int i = 0; i < std::ssize(map.epilogue.sides); i++) {
-        const Node& side = node_at(map.epilogue.sides[i]);
-        if (side.is<op::Constant>()) continue;
-        if (found >= 0 || !is_passable(side) || side.shape != map.shape) return -1;
-        found = i;
+    const std::vector<NodeId>& sides = map.epilogue.sides;
+    int found = -1, computed = 0;
+    for (int i = 0; i < std::ssize(sides); i++) {
+        if (node_at(sides[i]).template is<op::Constant>()) continue;
+        if (computed++ == 0 || sides[i] > sides[found]) found = i;
     }
-    return found;
+    if (found < 0 || !is_passable(node_at(sides[found])) || node_at(sides[found]).shape != map.shape) return -1;
+    const Node* source = &node_at(sides[found]);
+    for (int depth = 0; depth < kMaxDepth && !source->inputs.empty() && source->is_view(); depth++)
+        source = &node_at(source->inputs[0]);
+    return computed == 1 || source->is<op::MatMul>() || source->is<op::Map>() ? found : -1;
 }
 
 }  // namespace

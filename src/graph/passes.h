@@ -36,12 +36,18 @@ void bound_attention(Graph& graph);
 /// Cuts products and table look-ups whose constants have more than `most_values` into some that have fewer.
 void split_large_weights(Graph& graph, int64_t most_values);
 
+/// Where a Concat only adds a piece to an earlier one, as in DenseNet, has it read that one, so that both share memory.
+void nest_concats(Graph& graph);
+
 /// Moves Maps up through views and Concats, to where they can be fused.
 void hoist_maps(Graph& graph);
 
 /// Merges Maps into each other and into the epilogues of the nodes that they read, as long as no node then reads
 /// more than `max_reads` tensors.
 void fuse_maps(Graph& graph, int max_reads);
+
+/// Clears `Origin::has_int8_operands` but for products of constants with what is seen to be quantised in this graph.
+void confirm_int8(Graph& graph);
 
 struct ProjectionLimits {
     int max_reads = 0;

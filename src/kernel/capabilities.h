@@ -48,6 +48,8 @@ struct Capabilities {
     bool fp16_arithmetic = false;
     bool int8_storage = false;
     bool int8_dot_product = false;
+    /// It is only imitated, so that floats are faster.
+    bool slow_dot_product = false;
     /// Shaders can reach buffers through 64-bit addresses, without descriptors.
     bool buffer_addresses = false;
 

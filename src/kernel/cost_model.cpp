@@ -18,8 +18,8 @@ struct Rates {
     double result;      ///< for each sum on its way through shared memory
     double trip;        ///< waiting for a chunk
     double barrier;
-    double quad;   ///< waiting for one invocation's quad of results
-    double alone;  ///< how much slower 128 invocations work than a full compute unit
+    double quad;           ///< waiting for one invocation's quad of results
+    double alone;          ///< how much slower 128 invocations work than a full compute unit
     double band = 0;       ///< for each pass of the results after the first
     double cold_trip = 0;  ///< more for a chunk of weights that are not in the cache
 };
@@ -78,13 +78,14 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
 
     // What one workgroup asks of its compute unit.
     const double columns = tile.halo ? (tile.n + loaded_columns) / 2 : tile.n;
-    const double weight_bytes = problem.weight_bits > 0 ? (problem.weight_bits + 0.5) / 8 : 2;
+    const double weight_bytes = tile.integers ? 1 : problem.weight_bits > 0 ? (problem.weight_bits + 0.5) / 8 : 2;
+    const double ease = !tile.integers || fragments ? 1 : uses_matrix_units(tile.loop) ? 2 : 4;
     const double memory = (rows * 2 + columns * weight_bytes) * depth * rates.memory;
     const double w_reads = rates.w_reads + (problem.weight_bits > 0 ? kUnpackCycles : 0);
     const double loading = (problem.windowed ? rates.gather : 0) + (problem.scalar_loads ? kScalarLoadCycles : 0);
-    const double work =
-        depth * (area * rates.arithmetic + tile.m * tile.parts_n * rates.x_reads + tile.n * tile.parts_m * w_reads +
-                 loaded_rows / 8 * loading);
+    const double products =
+        area * rates.arithmetic + tile.m * tile.parts_n * rates.x_reads + tile.n * tile.parts_m * w_reads;
+    const double work = depth * (products / ease + loaded_rows / 8 * loading);
     const double taps = problem.then ? static_cast<double>(problem.then->taps()) * outputs_per_input(*problem.then) : 0;
     const double leaving = area * ((tile.parts_k + 2) * rates.result + taps * kTapCycles);
 
@@ -94,8 +95,9 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
     const double ahead = (tile.halo ? tile.prefetch : useful_prefetch) * (fragments ? tile.parts_k * 32.0 / tile.k : 1);
     const double cold = cold_share(problem);
     const double barriers = tile.direct ? 0 : chunks * (3 - tile.stages);
-    const double alone = (tile.halo ? kHaloStartCycles : 0) + std::ceil(chunks / ahead) * (rates.trip + cold * rates.cold_trip) + (tile.bands - 1) * rates.band +
-                         barriers * rates.barrier + quads * rates.quad +
+    const double alone = (tile.halo ? kHaloStartCycles : 0) +
+                         std::ceil(chunks / ahead) * (rates.trip + cold * rates.cold_trip) +
+                         (tile.bands - 1) * rates.band + barriers * rates.barrier + quads * rates.quad +
                          (work + leaving) * rates.alone * 128 / tile.threads;
 
     const double in_flight = fragments && !tile.direct
@@ -109,7 +111,8 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
     const double joining = tile.splits > 1 ? kSplitCycles + quads * tile.splits * kSplitQuadCycles : 0;
     const double on_chip =
         overlapped(per_unit * (overlapped(memory, work) + leaving), std::ceil(per_unit / resident) * alone);
-    const double streaming = cold * weight_count(problem) * weight_bytes / (kMemoryBytesPerCycle * device.compute_units);
+    const double streaming =
+        cold * weight_count(problem) * weight_bytes / (kMemoryBytesPerCycle * device.compute_units);
     // These two overlap better than the others.
     return std::sqrt(overlapped(on_chip * on_chip, streaming * streaming)) + joining;
 }

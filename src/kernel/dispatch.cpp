@@ -130,9 +130,13 @@ void DispatchBuilder::tensor(std::string_view name, const TensorRef& tensor, Acc
 
     const int alignment = tensor.alignment(std::prev(indices.end())->axes);
     const bool half = tensor.type == NumberType::F16;
-    dispatch_.halves |= half;
+    dispatch_.halves |= bytes_of(tensor.type) == 2;
     write("#define ", name, "_TRAITS(pick) pick(", name, ", ",
-          alignment == 0 ? 0 : std::gcd<int64_t>(alignment, col_granule), ", ", int{half}, ", ",
+          alignment == 0 ? 0 : std::gcd<int64_t>(alignment, col_granule), ", ",
+          half                              ? "FP16"
+          : tensor.type == NumberType::BF16 ? "BF16"
+                                            : "FP32",
+          ", ",
           access == Access::Update ? "READ_AND_WRITTEN"
           : written                ? "WRITTEN"
                                    : "READ",

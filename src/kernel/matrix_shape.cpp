@@ -9,7 +9,7 @@ const MatrixShape* choose_matrix_shape(std::span<const MatrixShape> shapes, int6
     const MatrixShape* best = nullptr;
     double best_cost = 0;
     for (const MatrixShape& shape : shapes) {
-        if (shape.operand != NumberType::F16 || shape.sum != sum) continue;
+        if (shape.operand != (sum == NumberType::I32 ? NumberType::I8 : NumberType::F16) || shape.sum != sum) continue;
         // A step costs its multiplications, padding included, and the moving of its three matrices.
         constexpr int kMoveCost = 4;
         const double steps = static_cast<double>(ceil_div(m, shape.m)) * static_cast<double>(ceil_div(n, shape.n)) *
@@ -21,7 +21,7 @@ const MatrixShape* choose_matrix_shape(std::span<const MatrixShape> shapes, int6
             best_cost = cost;
         }
     }
-    return best || sum == NumberType::F32 ? best : choose_matrix_shape(shapes, m, n, k, NumberType::F32);
+    return best || sum != NumberType::F16 ? best : choose_matrix_shape(shapes, m, n, k, NumberType::F32);
 }
 
 }  // namespace tessera

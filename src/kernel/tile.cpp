@@ -14,7 +14,8 @@ int Tile::room(const Capabilities& device) const {
 
 int Tile::passes() const {
     constexpr int kMostSums = 128 * 256;
-    if (getenv("X_PASS") && loop == Loop::Fragments && !direct && !halo && m % 16 == 0 && m >= atoi(getenv("X_PASS"))) return 2;  // XXX
+    if (getenv("X_PASS") && loop == Loop::Fragments && !direct && !halo && m % 16 == 0 && m >= atoi(getenv("X_PASS")))
+        return 2;  // XXX
     return loop == Loop::Fragments && !direct && !halo && m * n > kMostSums ? 2 : 1;
 }
 
@@ -43,7 +44,7 @@ int64_t Tile::row_tiles(const MatmulProblem& problem) const {
 bool Tile::can_serve(const MatmulProblem& problem, const Capabilities& device) const {
     if (direct && loop == Loop::Coopmat2 && !problem.dense_halves) return false;
     if (loop == Loop::Vector && (m < problem.m || m >= 2 * problem.m)) return false;
-    if (halo && !problem.image) return false;
+    if ((halo && !problem.image) || (integers && !problem.integers)) return false;
     if (problem.normalized) {
         const bool serves = loop == Loop::Vector || (loop == Loop::Fragments && direct && m == 8);
         const int64_t own_units = problem.k * row_units() / k + threads / 4 + 4;
@@ -66,9 +67,9 @@ void append(std::string& out, const MatmulProblem& problem) {
     out += text(problem.m, "x", problem.n, "x", problem.k);
     if (problem.batch > 1) out += text(" batch ", problem.batch);
     const std::pair<bool, std::string_view> traits[] = {
-        {!problem.matrix_units, " fp32"}, {!problem.shuffles, " unshuffled"}, {problem.dense_halves, " dense"},
-        {!problem.packable, " unpacked"}, {problem.windowed, " windowed"},    {problem.scalar_loads, " unaligned"},
-        {!problem.may_split, " unsplit"}, {problem.normalized, " normalized"}};
+        {!problem.matrix_units, " fp32"}, {!problem.shuffles, " unshuffled"},  {problem.dense_halves, " dense"},
+        {!problem.packable, " unpacked"}, {problem.windowed, " windowed"},     {problem.scalar_loads, " unaligned"},
+        {!problem.may_split, " unsplit"}, {problem.normalized, " normalized"}, {problem.integers, " int8"}};
     for (const auto& [holds, word] : traits) out += holds ? word : "";
     if (problem.weight_bits > 0) out += text(" ", problem.weight_bits, "-bit");
     if (const auto& image = problem.image) out += text(" image ", image->y.input, "x", image->x.input);
@@ -80,7 +81,7 @@ void append(std::string& out, const MatmulProblem& problem) {
 }
 
 void append(std::string& out, const Tile& tile) {
-    out += text(name_of(tile.loop),
+    out += text(name_of(tile.loop), tile.integers ? " int8" : "",
                 tile.direct ? " direct "
                 : tile.halo ? " halo "
                             : " ",

@@ -35,6 +35,8 @@ struct MatmulProblem {
     bool scalar_loads = false;
     /// There are storage buffers to spare for splitting K between workgroups.
     bool may_split = false;
+    /// Both operands hold int8 values, and the right one is constant.
+    bool integers = false;
     /// The one row of the left operand is normalised into shared memory first.
     bool normalized = false;
     /// If the right operand is in blocks of integers, their size.
@@ -55,16 +57,17 @@ struct Tile {
     int m = 0, n = 0, k = 0;
     int parts_m = 1, parts_n = 1, parts_k = 1;
     int threads = 0;
-    int stages = 1;       ///< chunks of k in shared memory
-    int prefetch = 1;     ///< chunks on their way from memory
-    int bands = 1;        ///< passes in which the sums leave through shared memory
-    int splits = 1;       ///< workgroups that share one tile's K
-    bool direct = false;  ///< operands are not staged in shared memory
-    bool halo = false;    ///< x is staged as a patch of an image, once for all taps
+    int stages = 1;         ///< chunks of k in shared memory
+    int prefetch = 1;       ///< chunks on their way from memory
+    int bands = 1;          ///< passes in which the sums leave through shared memory
+    int splits = 1;         ///< workgroups that share one tile's K
+    bool direct = false;    ///< operands are not staged in shared memory
+    bool halo = false;      ///< x is staged as a patch of an image, once for all taps
+    bool integers = false;  ///< operands are multiplied as int8, and summed as int32
     int matrix_m = 0, matrix_n = 0, matrix_k = 0;
 
     /// The units of 16 bytes in one row of a chunk.
-    int row_units() const { return k / (uses_matrix_units(loop) ? 8 : 4); }
+    int row_units() const { return k / (integers && loop != Loop::Fragments ? 16 : uses_matrix_units(loop) ? 8 : 4); }
     /// The units that the shader may use, less one for split-K's counter.
     int room(const Capabilities& device) const;
     /// The spare units in a staged row.

@@ -29,9 +29,18 @@ TileChooser::TileChooser(const Capabilities& device, std::optional<Loop> forced,
     shuffle_tiles_ = tiles_for(Loop::Subgroup, device, thorough);
     shared_tiles_ = tiles_for(Loop::Shared, device, thorough);
     if (!forced) vector_tiles_ = tiles_for(Loop::Vector, device, thorough);
+    for (size_t loop = 0; loop < integer_tiles_.size(); loop++)
+        integer_tiles_[loop] = integer_tiles_for(static_cast<Loop>(loop), device, thorough);
 }
 
 const std::vector<Tile>& TileChooser::tiles_of(const MatmulProblem& problem) const {
+    const std::vector<Tile>& floats = float_tiles_of(problem);
+    if (!problem.integers || floats.empty()) return floats;
+    const std::vector<Tile>& integers = integer_tiles_[static_cast<int>(floats.back().loop)];
+    return integers.empty() ? floats : integers;
+}
+
+const std::vector<Tile>& TileChooser::float_tiles_of(const MatmulProblem& problem) const {
     // This comes first, so that no new M needs the weights packed again.
     if (problem.matrix_units && problem.packable && !fragment_tiles_.empty()) return fragment_tiles_;
     if (problem.m <= kMaxVectorRows && !vector_tiles_.empty()) return vector_tiles_;

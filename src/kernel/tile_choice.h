@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -35,6 +36,7 @@ public:
     std::vector<Tiling> ranked(const MatmulProblem& problem) const;
 
 private:
+    const std::vector<Tile>& float_tiles_of(const MatmulProblem& problem) const;
     const std::vector<Tile>& tiles_of(const MatmulProblem& problem) const;
     template <class Visitor>
     void for_each_candidate(const MatmulProblem& problem, Visitor&& visit) const;
@@ -46,6 +48,7 @@ private:
     std::vector<Tile> shuffle_tiles_;
     std::vector<Tile> shared_tiles_;
     std::vector<Tile> vector_tiles_;
+    std::array<std::vector<Tile>, std::size(kLoopNames)> integer_tiles_;  ///< for each loop
     bool prefers_shuffles_;
     bool prefers_matrices_;
 };

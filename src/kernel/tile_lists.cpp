@@ -41,18 +41,21 @@ struct FragmentSize {
 };
 
 constexpr FragmentSize kFragmentSizes[] = {
-    {8, 32, 1, 1, 4}, {8, 32, 1, 1, 8}, {8, 32, 1, 1, 12}, {8, 32, 1, 1, 16}, {8, 64, 1, 2, 8},
-    {16, 32, 1, 1, 6}, {16, 32, 1, 1, 8}, {16, 32, 1, 1, 12}, {24, 32, 1, 1, 6},
-    {24, 64, 1, 2, 2}, {32, 32, 2, 1, 1}, {32, 32, 2, 1, 2}, {32, 32, 1, 1, 8},
-    {32, 64, 2, 2, 1}, {32, 64, 2, 1, 2}, {32, 64, 1, 1, 4}, {32, 64, 1, 2, 8}, {32, 128, 2, 4, 1},
-    {40, 32, 1, 1, 8}, {40, 64, 1, 2, 4}, {40, 128, 1, 4, 4},
-    {48, 32, 2, 1, 3}, {48, 64, 2, 2, 1}, {56, 64, 1, 1, 4, 1}, {64, 32, 4, 1, 1},
-    {64, 32, 2, 1, 4}, {64, 64, 2, 2, 1}, {64, 64, 2, 1, 4}, {48, 64, 1, 1, 8, 1}, {56, 64, 1, 1, 8, 1},
-    {64, 128, 2, 2, 2}, {96, 32, 4, 1, 1}, {96, 32, 4, 1, 2}, {128, 32, 4, 1, 1},
-    {128, 64, 2, 1, 1, 1}, {128, 64, 4, 1, 2}, {256, 32, 8, 1, 1}, {32, 128, 1, 4, 2, 2, 4},
-    {48, 128, 1, 4, 1, 4, 4}, {48, 128, 1, 4, 2, 2, 2}, {64, 128, 1, 4, 1, 4, 4}, {64, 128, 1, 4, 2, 2, 2}, {64, 256, 1, 8, 1, 4, 4},
-    {80, 128, 1, 4, 1, 4, 4}, {80, 128, 1, 4, 2, 2, 2}, {96, 128, 1, 4, 1, 2, 2}, {56, 128, 1, 4, 1, 4, 4}, {56, 128, 1, 4, 2, 2, 2}, {72, 128, 1, 4, 1, 4, 4}, {72, 128, 1, 4, 2, 2, 2}, {48, 256, 1, 8, 1, 4, 4}, {80, 256, 1, 8, 1, 4, 4}, {32, 64, 1, 2, 4, 2, 2}, {88, 256, 1, 8, 1, 2, 2}, {104, 256, 1, 8, 1, 2, 2}, {144, 256, 1, 8, 1, 2, 2}, {112, 256, 1, 8, 1, 2, 2},
-    {128, 128, 1, 4, 1, 1, 2}, {128, 256, 1, 8, 1, 2, 2}};
+    {8, 32, 1, 1, 4},          {8, 32, 1, 1, 8},          {8, 32, 1, 1, 12},         {8, 32, 1, 1, 16},
+    {8, 64, 1, 2, 8},          {16, 32, 1, 1, 6},         {16, 32, 1, 1, 8},         {16, 32, 1, 1, 12},
+    {24, 32, 1, 1, 6},         {24, 64, 1, 2, 2},         {32, 32, 2, 1, 1},         {32, 32, 2, 1, 2},
+    {32, 32, 1, 1, 8},         {32, 64, 2, 2, 1},         {32, 64, 2, 1, 2},         {32, 64, 1, 1, 4},
+    {32, 64, 1, 2, 8},         {32, 128, 2, 4, 1},        {40, 32, 1, 1, 8},         {40, 64, 1, 2, 4},
+    {40, 128, 1, 4, 4},        {48, 32, 2, 1, 3},         {48, 64, 2, 2, 1},         {56, 64, 1, 1, 4, 1},
+    {64, 32, 4, 1, 1},         {64, 32, 2, 1, 4},         {64, 64, 2, 2, 1},         {64, 64, 2, 1, 4},
+    {48, 64, 1, 1, 8, 1},      {56, 64, 1, 1, 8, 1},      {64, 128, 2, 2, 2},        {96, 32, 4, 1, 1},
+    {96, 32, 4, 1, 2},         {128, 32, 4, 1, 1},        {128, 64, 2, 1, 1, 1},     {128, 64, 4, 1, 2},
+    {256, 32, 8, 1, 1},        {32, 128, 1, 4, 2, 2, 4},  {48, 128, 1, 4, 1, 4, 4},  {48, 128, 1, 4, 2, 2, 2},
+    {64, 128, 1, 4, 1, 4, 4},  {64, 128, 1, 4, 2, 2, 2},  {64, 256, 1, 8, 1, 4, 4},  {80, 128, 1, 4, 1, 4, 4},
+    {80, 128, 1, 4, 2, 2, 2},  {96, 128, 1, 4, 1, 2, 2},  {56, 128, 1, 4, 1, 4, 4},  {56, 128, 1, 4, 2, 2, 2},
+    {72, 128, 1, 4, 1, 4, 4},  {72, 128, 1, 4, 2, 2, 2},  {48, 256, 1, 8, 1, 4, 4},  {80, 256, 1, 8, 1, 4, 4},
+    {32, 64, 1, 2, 4, 2, 2},   {88, 256, 1, 8, 1, 2, 2},  {104, 256, 1, 8, 1, 2, 2}, {144, 256, 1, 8, 1, 2, 2},
+    {112, 256, 1, 8, 1, 2, 2}, {128, 128, 1, 4, 1, 1, 2}, {128, 256, 1, 8, 1, 2, 2}};
 
 /// Their `staged_steps` are of channels, and all parts take them.
 constexpr FragmentSize kHaloSizes[] = {{32, 32, 1, 1, 6, 3, 2},  {56, 32, 1, 1, 6, 3, 2}, {56, 64, 1, 2, 3, 3, 1},
@@ -62,12 +65,12 @@ constexpr FragmentSize kHaloSizes[] = {{32, 32, 1, 1, 6, 3, 2},  {56, 32, 1, 1, 
 constexpr FragmentSize kSimulatedHaloSizes[] = {{32, 32, 2, 1, 1, 1, 1}, {24, 32, 1, 1, 2, 3, 2}};
 constexpr FragmentSize kSimulatedFragmentSizes[] = {{8, 32, 1, 1, 3}, {32, 64, 2, 1, 1}, {32, 64, 1, 2, 1, 2, 2}};
 
-const MatrixShape* subgroup_shape(Loop loop, const Capabilities& device) {
+const MatrixShape* subgroup_shape(Loop loop, const Capabilities& device, NumberType sum = NumberType::F32) {
     constexpr int kLarge = 1024;
-    const MatrixShape* shape = choose_matrix_shape(loop == Loop::Khr ? device.khr_shapes : device.nv_shapes, kLarge,
-                                                   kLarge, kLarge, NumberType::F32);
+    const MatrixShape* shape =
+        choose_matrix_shape(loop == Loop::Khr ? device.khr_shapes : device.nv_shapes, kLarge, kLarge, kLarge, sum);
     // Staged matrices must start on a unit.
-    return shape && shape->k % 8 == 0 && shape->n % 4 == 0 ? shape : nullptr;
+    return shape && shape->k % (sum == NumberType::I32 ? 16 : 8) == 0 && shape->n % 4 == 0 ? shape : nullptr;
 }
 
 bool has_fragments(const Capabilities& device) {
@@ -152,8 +155,10 @@ std::vector<Tile> staged_tiles(Loop loop, std::span<const Size> sizes, const Mat
         if (tile.m * tile.n > 64 * tile.threads) continue;
         if (uses_matrix_units(loop))
             std::tie(tile.matrix_m, tile.matrix_n, tile.matrix_k) = std::tie(grain.m, grain.n, grain.k);
+        tile.integers = grain.sum == NumberType::I32;
         const int parts = tile.threads / lanes;
-        for (tile.k = std::max(size.k, grain.k); tile.k >= std::max(grain.k, 8); tile.k /= 2) {
+        for (tile.k = std::max(size.k * (tile.integers ? 2 : 1), grain.k); tile.k >= std::max(grain.k, 8);
+             tile.k /= 2) {
             tile.parts_k = std::min({size.parts_k, parts, tile.k / grain.k});
             if (divide_tile(tile, parts / tile.parts_k, grain.m, grain.n) &&
                 list.add_staged(tile, tile.m / (tile.parts_m * grain.m))) {
@@ -198,9 +203,13 @@ std::vector<Tile> fragment_tiles(const Capabilities& device, bool thorough) {
         }
     }
     if (thorough && !simulated && getenv("X_TILES")) {  // XXX
-        for (FragmentSize s : std::initializer_list<FragmentSize>{{96, 384, 1, 12, 1, 2, 2}, {144, 128, 1, 4, 1, 2, 2}, {112, 128, 1, 4, 1, 2, 2}, {96, 256, 1, 8, 1, 2, 2}, {88, 128, 1, 4, 1, 2, 2}, {136, 256, 1, 8, 1, 2, 2}})
-            if (s.m != 136)
-            list.add(fragment_tile(s, false), s.m / (8 * s.parts_m));
+        for (FragmentSize s : std::initializer_list<FragmentSize>{{96, 384, 1, 12, 1, 2, 2},
+                                                                  {144, 128, 1, 4, 1, 2, 2},
+                                                                  {112, 128, 1, 4, 1, 2, 2},
+                                                                  {96, 256, 1, 8, 1, 2, 2},
+                                                                  {88, 128, 1, 4, 1, 2, 2},
+                                                                  {136, 256, 1, 8, 1, 2, 2}})
+            if (s.m != 136) list.add(fragment_tile(s, false), s.m / (8 * s.parts_m));
     }
     return list.tiles;
 }
@@ -290,6 +299,28 @@ std::vector<Tile> tiles_for(Loop loop, const Capabilities& device, bool thorough
             return staged_tiles(loop, kMatrixSizes, *subgroup_shape(loop, device), device.subgroup_size, device,
                                 thorough);
     }
+}
+
+std::vector<Tile> integer_tiles_for(Loop loop, const Capabilities& device, bool thorough) {
+    if (loop == Loop::Khr) {
+        const MatrixShape* shape = can_run(loop, device) ? subgroup_shape(loop, device, NumberType::I32) : nullptr;
+        return shape ? staged_tiles(loop, kMatrixSizes, *shape, device.subgroup_size, device, thorough)
+                     : std::vector<Tile>{};
+    }
+    const auto suits_fragments = [&](const MatrixShape& s) {
+        return s.operand == NumberType::I8 &&
+               (device.fragments == Fragments::Simulated || (s.m == 16 && s.n == 8 && s.k == 32));
+    };
+    const bool has_units = loop == Loop::Fragments
+                               ? std::ranges::any_of(device.khr_shapes, suits_fragments)
+                               : !uses_matrix_units(loop) && device.int8_dot_product && !device.slow_dot_product;
+    std::vector<Tile> tiles = has_units ? tiles_for(loop, device, thorough) : std::vector<Tile>{};
+    for (Tile& tile : tiles) {
+        tile.integers = true;
+        // A step of `fragments` is now one product, and a unit of the others has four times the places.
+        (loop == Loop::Fragments ? tile.matrix_k : tile.k) *= loop == Loop::Fragments ? 2 : 4;
+    }
+    return tiles;
 }
 
 }  // namespace tessera

@@ -11,4 +11,7 @@ bool can_run(Loop loop, const Capabilities& device);
 /// The tiles of a device for one loop, unsplit. `thorough` adds ways of buffering that only pay on rare shapes.
 std::vector<Tile> tiles_for(Loop loop, const Capabilities& device, bool thorough);
 
+/// Those that multiply int8 as such, on matrix units or with dot products. Empty if the device cannot in this loop.
+std::vector<Tile> integer_tiles_for(Loop loop, const Capabilities& device, bool thorough);
+
 }  // namespace tessera

@@ -8,12 +8,24 @@ using Kind = op::Pool::Kind;
 
 Kind pooling_kind(const Params& params) { return int_in(params, 0, 0, {0, 1}) == 0 ? Kind::Max : Kind::Average; }
 
-op::Reduce::Kind reduction_kind(const Params& params) {
-    return pooling_kind(params) == Kind::Max ? op::Reduce::Kind::Max : op::Reduce::Kind::Mean;
+op::Reduce::Kind reduction_kind(Kind kind) {
+    return kind == Kind::Max ? op::Reduce::Kind::Max : op::Reduce::Kind::Mean;
+}
+
+/// One window over the whole input is a reduction, whose work is shared out.
+Value pool_or_reduce(Builder& builder, const Value& x, const op::Pool& pool, const Dims& outputs) {
+    bool is_global = std::ranges::count(outputs, 1) == outputs.size();
+    for (int i = 0; i < pool.windows.size(); i++) {
+        const op::Window& window = pool.windows[i];
+        is_global &= window.size == x.shape[2 + i] && window.pad_before == 0 && pool.counted[i].begin <= 0 &&
+                     pool.counted[i].end >= window.size;
+    }
+    return is_global ? builder.reduce(x, {reduction_kind(pool.kind), axes_from(2, x.rank())})
+                     : builder.pool(x, pool, outputs);
 }
 
 LayerPtr global_pooling(const LayerDeclaration& layer, int axes) {
-    const auto kind = reduction_kind(layer.params);
+    const auto kind = reduction_kind(pooling_kind(layer.params));
     return unary_layer(layer, [=](Builder& builder, const Value& x) {
         return flatten(builder, builder.reduce(with_dims(builder, x, axes + 1), {kind, axes_from(2, axes + 2)}));
     });
@@ -28,7 +40,7 @@ LayerPtr adaptive_pooling(const LayerDeclaration& layer, int axes) {
         for (int i = 0; i < axes; i++) {
             if (size[i] == kUnset) size[i] = x.shape[2 + i];
         }
-        return builder.pool(x, pool, size);
+        return pool_or_reduce(builder, x, pool, size);
     });
 }
 
@@ -55,7 +67,7 @@ LayerPtr window_pooling(const LayerDeclaration& layer, int axes) {
             if (counts_padding) counted = {-axis.before, extent + axis.after};
             pool.counted.push_back(counted);
         }
-        return builder.pool(x, pool, geometry.outputs(x.shape));
+        return pool_or_reduce(builder, x, pool, geometry.outputs(x.shape));
     });
 }
 
@@ -67,7 +79,7 @@ LayerPtr pooling(const LayerDeclaration& layer, int axes) {
 }
 
 LayerPtr make_spp(const LayerDeclaration& layer) {
-    const auto kind = reduction_kind(layer.params);
+    const auto kind = reduction_kind(pooling_kind(layer.params));
     const int levels = int_in(layer.params, 1, 1, {1, 15});
     return unary_layer(layer, [=](Builder& builder, const Value& input) {
         Value x = with_dims(builder, input, 3);

@@ -13,6 +13,14 @@ float typical_scale(float limit, int64_t depth) { return limit * std::sqrt(stati
 
 float step_for(float scale) { return scale == 0 ? 0 : 1 / scale; }
 
+void note_int8_weights(Builder& builder) {
+    Origin origin = builder.origin();
+    origin.has_int8_operands = true;
+    // Winograd's sums of integers are not exact.
+    origin.features.winograd = false;
+    builder.set_origin(origin);
+}
+
 /// Adds axes of extent 1 in front, without a copy.
 Tensor with_rank(Tensor tensor, int rank) {
     while (tensor.shape.size() < rank) {
@@ -160,10 +168,13 @@ Value WeightMatrix::apply(Builder& builder, Factor x, const Tensor& bias) const 
     require(x.values.shape[last] == depth_, "expected rows of ", depth_, " values, found shape ", x.values.shape);
     if (!input_scales_.empty())
         x.values = builder.map(Op::mul, {x.values, along(builder, input_scales_, x.values, last)});
+    const Origin origin = builder.origin();
+    if (format_.int8) note_int8_weights(builder);
     Factor weights = factor(builder, last + 1);
     weights.values = transpose(builder, weights.values);
     if (weights.step.present()) weights.step = transpose(builder, weights.step);
     const Value sums = multiply(builder, x, weights, {{blocks_}});
+    builder.set_origin(origin);
     return bias.empty() ? sums : builder.map(Op::add, {sums, along(builder, bias, sums, last)});
 }
 
@@ -181,10 +192,7 @@ void Filters::load(WeightReader& weights) {
 
 Value Filters::before(Builder& builder, const Value& x) const {
     if (description_.int8_scales == 0) return x;
-    // Winograd's sums of integers are not exact.
-    Origin origin = builder.origin();
-    origin.features.winograd = false;
-    builder.set_origin(origin);
+    note_int8_weights(builder);
     return x.is_int8 ? x : quantize(builder, x, input_scale_);
 }
 

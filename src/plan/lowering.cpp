@@ -92,7 +92,7 @@ TensorRef Lowering::read(int index, const Dims& order) {
 TensorRef Lowering::constant(const Tensor& source, const Dims& shape, const Dims& strides, NumberType type,
                              const PackedConstant::Transform& transform) {
     const Layout layout = Layout::strided(shape, strides);
-    const int64_t bytes = round_up(layout.end(), 8) * bytes_of(type);
+    const int64_t bytes = round_up(layout.end(), type == NumberType::I8 ? 16 : 8) * bytes_of(type);
     const int storage = add_storage({Space::Constant, static_cast<int>(plan_.constants.size()), type, bytes});
     plan_.constants.push_back({source, transform, strides, type, bytes, node_.origin.name});
     return {storage, type, shape, layout};

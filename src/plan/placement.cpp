@@ -176,10 +176,11 @@ private:
         }
     }
 
-    bool stores_halves(NodeId id) const {
+    NumberType stored_type(NodeId id) const {
         const Origin& origin = graph_[id].origin;
-        return can_store_halves(device_) && origin.features.fp16_storage && !options_.probe_range &&
-               !facts_[id].precise && !facts_[id].is_result && !options_.wide.stores.contains(origin.name);
+        if (!can_store_halves(device_) || facts_[id].precise || facts_[id].is_result) return NumberType::F32;
+        if (!origin.features.fp16_storage) return origin.features.bf16_storage ? NumberType::BF16 : NumberType::F32;
+        return options_.probe_range || options_.wide.stores.contains(origin.name) ? NumberType::F32 : NumberType::F16;
     }
 
     void settle(NodeId id) {
@@ -190,10 +191,10 @@ private:
         if (!facts_[id].needs_place) return;
         Place& place = places_[id];
         if (place.storage < 0) {
-            place = {add_storage(Space::Arena, 0, NumberType::F16, facts_[id].natural), facts_[id].natural};
+            place = {add_storage(Space::Arena, 0, stored_type(id), facts_[id].natural), facts_[id].natural};
         }
         if (Storage& storage = plan_.storages[place.storage];
-            storage.space == Space::Arena && storage.type == NumberType::F16 && !stores_halves(id)) {
+            storage.space == Space::Arena && storage.type != NumberType::F32 && storage.type != stored_type(id)) {
             storage.type = NumberType::F32;
             storage.bytes *= 2;
         }

@@ -151,6 +151,7 @@ Features Model::features(int layer, Features allowed) const {
     // Models take a layer off Vulkan to have it computed in fp32, which needs no trip to the host.
     allowed.fp16_arithmetic &= (off & (kFp16Arithmetic | kVulkan)) == 0;
     allowed.fp16_storage &= (off & (kFp16Storage | kVulkan)) == 0;
+    allowed.bf16_storage &= (off & (kBf16Storage | kVulkan)) == 0;
     allowed.winograd &= (off & kWinograd) == 0;
     allowed.threads &= (off & kThreads) == 0;
     return allowed;

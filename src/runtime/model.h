@@ -19,7 +19,14 @@ std::string type_name(const LayerRecord& record);
 /// The bits by which a file turns features off for one layer.
 int feature_mask(const LayerRecord& record);
 /// Its bits.
-enum FeatureOff { kFp16Arithmetic = 1, kFp16Storage = 2, kVulkan = 16, kWinograd = 64, kThreads = 128 };
+enum FeatureOff {
+    kFp16Arithmetic = 1,
+    kFp16Storage = 2,
+    kBf16Storage = 4,
+    kVulkan = 16,
+    kWinograd = 64,
+    kThreads = 128
+};
 
 /// A network's layers, checked and connected. It does not change once its weights are loaded.
 class Model {

@@ -25,6 +25,7 @@ inline Capabilities desktop(int compute_units, int shared_bytes, int subgroup_si
             .fp16_storage = true,
             .fp16_arithmetic = true,
             .int8_storage = true,
+            .int8_dot_product = true,
             .buffer_addresses = true,
             .subgroup_size = subgroup_size,
             .subgroup_arithmetic = true,
@@ -45,6 +46,7 @@ inline std::vector<MatrixShape> with_both_sums(const std::vector<MatrixShape>& s
 inline Capabilities rtx_3060() {
     Capabilities device = desktop(28, 49152, 32);
     device.khr_shapes = device.nv_shapes = with_both_sums({{16, 16, 16}, {16, 8, 16}, {16, 8, 8}});
+    for (const int n : {16, 8}) device.khr_shapes.push_back({16, n, 32, NumberType::I8, NumberType::I32});
     device.fragments = Fragments::Known;
     return device;
 }

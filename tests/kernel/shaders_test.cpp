@@ -21,12 +21,14 @@ Graph convolution_graph(int window) {
     return builder.finish(std::array{y});
 }
 
-void expect_first_shader_valid(const Graph& graph, Loop loop) {
+/// Returns its preamble.
+std::string expect_first_shader_valid(const Graph& graph, Loop loop) {
     const TileChooser chooser(h100(), loop);
     const Dispatch dispatch = make_plan(graph, chooser.device(), kVulkanKernels, {&chooser}).steps.at(0).dispatch;
     constexpr SpirvTarget kTarget = SpirvTarget::Vulkan13;
     EXPECT_EQ(spirv_errors(compile_shader({std::string(dispatch.file), dispatch.preamble}, kTarget), kTarget), "")
         << dispatch.preamble;
+    return dispatch.preamble;
 }
 
 /// Tiles that two devices share are compiled once.
@@ -65,6 +67,16 @@ TEST(MatmulShaders, CompileAndValidateWithWeightBlocksOnEveryKindOfMatrices) {
             builder.matmul(builder.input({50, 128}), builder.constant(random_tensor({128, 64}, 0)), operation);
         const Graph graph = builder.finish(std::array{y});
         for (const Loop loop : {Loop::Fragments, Loop::Coopmat2, Loop::Nv}) expect_first_shader_valid(graph, loop);
+    }
+}
+
+TEST(MatmulShaders, CompileAndValidateForInt8Matrices) {
+    Builder builder;
+    builder.set_origin({.has_int8_operands = true});
+    const Value y = builder.matmul(builder.input({50, 128}), builder.constant(random_tensor({128, 64}, 0)));
+    const Graph graph = builder.finish(std::array{y});
+    for (const Loop loop : {Loop::Fragments, Loop::Khr}) {
+        EXPECT_NE(expect_first_shader_valid(graph, loop).find("#define INTEGERS"), std::string::npos);
     }
 }
 

@@ -95,6 +95,43 @@ TEST_P(Products, WeightBlocksStayPacked) {
     EXPECT_LT(c.check().weight_bytes, as_halves / 2);
 }
 
+TEST_P(Products, Int8) {
+    Way way = GetParam();
+    if (way.mask != "baseline") way.mask += way.mask.empty() ? "any_dot_product" : ",any_dot_product";
+    way.features.winograd = false;
+    Cases c(way);
+    c.set_origin({"case", way.features, true});
+    const auto quantised = [&](const Dims& shape) {
+        return c.map(ElementOp::round_away, {c.map(ElementOp::clamp, {c.fed(shape, -140, 140), -127.F, 127.F})});
+    };
+    const auto weights = [&](const Dims& shape) {
+        const Tensor values = random_tensor(shape, shape[0], -128, 128);
+        std::for_each_n(values.data.get(), values.size(), [](float& value) { value = std::floor(value); });
+        return c.constant(values);
+    };
+    const op::Window window{3, 1, 1, 1};
+    for (const auto& [inputs, groups] : {std::pair{3, 1}, {32, 1}, {42, 2}}) {
+        c.expect(text(inputs, " channels"),
+                 c.convolution(quantised({1, inputs, 6, 7}), weights({38, inputs / groups, 3, 3}),
+                               {{window, window}, groups}, {6, 7}));
+    }
+    c.expect("one row", c.matmul(quantised({1, 603}), c.permute(weights({21, 603}), {1, 0})));
+    c.expect("not quantised", c.matmul(c.fed({9, 40}), c.permute(weights({12, 40}), {1, 0})));
+
+    const Capabilities& device = test_device(way.mask)->capabilities();
+    int steps = 0;
+    for (const StepReport& step : c.check().steps) {
+        const auto loop = std::ranges::find_if(
+            kLoopNames, [&](auto name) { return step.kernel.find(text(", ", name, " ")) != std::string::npos; });
+        if (loop == std::end(kLoopNames)) continue;
+        const bool can = !integer_tiles_for(static_cast<Loop>(loop - kLoopNames), device, false).empty();
+        EXPECT_EQ(step.kernel.find(text(*loop, " int8")) != std::string::npos, can && step.shape[0] != 9)
+            << step.kernel;
+        steps++;
+    }
+    EXPECT_EQ(steps, 5);
+}
+
 TEST_P(Products, SiblingsAndTheNormBeforeThemAreOneStep) {
     for (const auto& [rows, bits] : {std::array{1, 0}, {1, 4}, {21, 6}}) {
         Cases c(GetParam());

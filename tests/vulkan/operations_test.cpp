@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "core/sample.h"
 #include "support/device.h"
+#include "support/guarded_run.h"
 #include "support/tensors.h"
 #include "vulkan/harness.h"
 
@@ -103,6 +105,24 @@ TEST_P(Operations, Views) {
     c.check();
 }
 
+TEST(Fusion, AResidualJoinsAProductAcrossViews) {
+    Cases c(default_way());
+    const Value x = c.stored({1, 16, 5, 6});
+    const Value rows = c.matmul(c.reshape(c.permute(x, {0, 2, 3, 1}), {1, 30, 16}), c.weights({1, 16, 16}));
+    const Value image = c.permute(c.reshape(rows, {1, 5, 6, 16}), {0, 3, 1, 2});
+    c.expect_stored("block", c.map(ElementOp::add, {c.map(ElementOp::mul, {image, c.weights({1, 16, 1, 1})}), x}));
+    EXPECT_EQ(std::ranges::count(c.check().steps, "MatMul mul add", &StepReport::operation), 1);
+}
+
+TEST(Fusion, GrowingConcatsShareTheirMemory) {
+    Cases c(default_way());
+    std::vector features{c.stored({1, 8, 5, 6})};
+    for (int i = 0; i < 4; i++) features.push_back(c.convolve(c.map(ElementOp::relu, {c.concat(features, 1)}), 8, 1));
+    c.expect_stored("dense block", c.concat(features, 1));
+    const auto is_copy = [](const StepReport& step) { return step.operation == "Concat"; };
+    EXPECT_EQ(std::ranges::count_if(c.check().steps, is_copy), 0);
+}
+
 TEST_P(Operations, SqueezeAndExcitation) {
     Cases c(GetParam());
     const op::Reduce mean{op::Reduce::Kind::Mean, 0b1100};
@@ -159,6 +179,25 @@ TEST(FlashAttention, SkipsHiddenBlocksOnBothSidesOfAWindow) {
 INSTANTIATE_TEST_SUITE_P(Layouts, Operations,
                          testing::Values(default_way(), fp32_way(), packed_way(4), masked_way("baseline")),
                          testing::PrintToStringParamName());
+
+TEST(Bf16Storage, KeepsFp32sRangeAndRoundsToEightBits) {
+    Builder builder;
+    builder.set_origin({"case", {.fp16_storage = false, .bf16_storage = true}});
+    const Tensor x = random_tensor({1, 6, 5, 7}, 0, -1e30F, 1e30F);
+    const Value stored = through_memory(builder, builder.input(x.shape));
+    const std::array parts{builder.map(ElementOp::neg, {stored}), builder.slice(stored, 1, 1, 4),
+                           builder.slice(stored, 1, 2, 4)};
+    VulkanBackend backend(test_device());
+    const std::vector<Tensor> results = run_program(*backend.compile(builder.finish(parts)), {&x, 1});
+
+    for (float& value : std::span(x.data.get(), x.size())) {
+        int exponent = 0;
+        const float fraction = std::frexp(value, &exponent);
+        value = std::ldexp(std::nearbyint(fraction * 256), exponent - 8);
+    }
+    EXPECT_EQ(values(results[0])[0], -*x.data);
+    for (const int first : {1, 2}) EXPECT_EQ(values(results[first]), values(x.sliced(1, first, 4)));
+}
 
 TEST(ElementFunctions, MatchTheCpu) {
     Cases c(fp32_way());

@@ -28,7 +28,8 @@ EngineCache::Settings EngineCache::settings_of(const ncnn::Option& opt) {
                             .fp16_arithmetic = opt.use_fp16_arithmetic,
                             .cooperative_matrix = opt.use_cooperative_matrix,
                             .subgroup_ops = opt.use_subgroup_ops,
-                            .winograd = opt.use_winograd_convolution};
+                            .winograd = opt.use_winograd_convolution,
+                            .bf16_storage = opt.use_bf16_storage || opt.use_bf16_packed};
     if (opt.use_vulkan_compute) return {.features = features, .on_gpu = true, .gpu_index = opt.vulkan_device_index};
     return {.features = features, .threads = opt.num_threads};
 }

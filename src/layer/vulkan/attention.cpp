@@ -98,7 +98,7 @@ void lower(const op::Attention& operation, Lowering& lowering) {
         const TensorRef tensor = lowering.read(i, order);
         bind(kOptionalInputs[i - 3], tensor.broadcast({q.shape[0], q.shape[1], q.shape[2], tensor.shape[3]}));
     }
-    const bool rounds = std::ranges::count(std::array{q.type, k.type, v.type}, NumberType::F32) > 0;
+    const bool rounds = std::ranges::count(std::array{q.type, k.type, v.type}, NumberType::F16) < 3;
     lowering.bind_result(kernel, nullptr, rows, {3}, 8, rounds);
     kernel.constant("TILE_ROWS", tile.m);
     kernel.constant("TILE_KEYS", tile.n);

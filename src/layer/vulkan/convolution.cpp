@@ -39,6 +39,7 @@ void add_depthwise(const op::Convolution& convolution, Lowering& lowering) {
     kernel.constant("PIXELS", pixels);
     kernel.constant("TRANSPOSED", int{convolution.transposed});
     kernel.constant("UNROLLED", int{taps <= (device.software ? 9 : 25)});
+    kernel.constant("UNROLLED_LINES", int{!device.software && along_x.size <= 15});
     lowering.add_items(kernel, shape[0] * volume(grid), shape[1], true).flops =
         2.0 * static_cast<double>(volume(shape) * taps);
 }

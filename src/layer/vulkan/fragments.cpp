@@ -47,19 +47,22 @@ std::optional<int64_t> locate_depth(const Tensor& weights, const Recipe& recipe,
 }
 
 /// A step of a block is [matrix, half of K, lane group g, lane t, word, element]. It gives group g the columns from
-/// 4 * g on, and lane t the places from 8 * t on.
+/// 4 * g on, and lane t the places from 8 * t on. For integers, the half of K comes after the lane.
+template <bool Integers>
 void pack_step(const float* first_column, int64_t column_stride, int64_t columns,
                std::span<const std::optional<int64_t>> places, float* to) {
     for (int k = 0; k < kBlock; k++) {
-        float* at = to + k / 4 % 2 * 256 + k / 8 * 8 + k / 2 % 2 * 4 + k % 2;
+        float* at =
+            to + (Integers ? k / 8 * 16 + k / 4 % 2 * 8 + k % 4 : k / 4 % 2 * 256 + k / 8 * 8 + k / 2 % 2 * 4 + k % 2);
         const std::optional<int64_t> place = places[k];
         for (int n = 0; n < kBlock; n++) {
-            at[n / 2 % 2 * 512 + n / 4 * 32 + n % 2 * 2] =
+            at[n / 2 % 2 * 512 + (Integers ? n / 4 * 64 + n % 2 * 4 : n / 4 * 32 + n % 2 * 2)] =
                 place && n < columns ? first_column[n * column_stride + *place] : 0;
         }
     }
 }
 
+template <bool Integers>
 Tensor pack_fragments(const Tensor& source, const PackedConstant::Transform& transform) {
     const Tensor weights = stacked_values(source, transform);
     const Recipe recipe{transform.parameters};
@@ -72,8 +75,8 @@ Tensor pack_fragments(const Tensor& source, const PackedConstant::Transform& tra
             float* to = packed.data.get() + group * packed.strides[0] + phase * packed.strides[1];
             for (int64_t n = 0; n < columns; n += kBlock) {
                 for (size_t k = 0; k < places.size(); k += kBlock, to += packed.shape[4]) {
-                    pack_step(weights.data.get() + (group * columns + n) * weights.strides[0], weights.strides[0],
-                              columns - n, std::span(places).subspan(k), to);
+                    pack_step<Integers>(weights.data.get() + (group * columns + n) * weights.strides[0],
+                                        weights.strides[0], columns - n, std::span(places).subspan(k), to);
                 }
             }
         }
@@ -83,7 +86,7 @@ Tensor pack_fragments(const Tensor& source, const PackedConstant::Transform& tra
 
 }  // namespace
 
-TensorRef upload_fragments(Lowering& lowering, const Product& product, int64_t k) {
+TensorRef upload_fragments(Lowering& lowering, const Product& product, int64_t k, bool integers) {
     const op::Convolution* convolution = product.convolution;
     const Dims weights = stacked_shape(product.weights, product.stack);
     Recipe recipe{{weights[0] / product.n, k, convolution ? channel_pitch(weights[1]) : k}};
@@ -92,8 +95,8 @@ TensorRef upload_fragments(Lowering& lowering, const Product& product, int64_t k
         recipe.numbers.push_back(convolution->transposed ? tap_step(window) : 1);
     }
     const Dims shape = recipe.packed_shape(weights);
-    return lowering.constant(product.weights, shape, dense_strides(shape), NumberType::F16,
-                             {pack_fragments, recipe.numbers, product.stack});
+    return lowering.constant(product.weights, shape, dense_strides(shape), integers ? NumberType::I8 : NumberType::F16,
+                             {integers ? pack_fragments<true> : pack_fragments<false>, recipe.numbers, product.stack});
 }
 
 }  // namespace tessera

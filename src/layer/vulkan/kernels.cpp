@@ -49,6 +49,7 @@ void prepare_for_vulkan(Graph& graph, const PlanOptions& options) {
     if (fuse) {
         if (max_reads(device) >= 6) bound_attention(graph);
         fold_padding(graph);
+        nest_concats(graph);
         hoist_maps(graph);
     }
     fold_constants(graph, evaluate_on_cpu);
@@ -58,6 +59,7 @@ void prepare_for_vulkan(Graph& graph, const PlanOptions& options) {
     } else {
         remove_dead_nodes(graph);
     }
+    confirm_int8(graph);
 }
 
 }  // namespace tessera

@@ -18,11 +18,11 @@ constexpr std::string_view kLoopMacros[] = {"LOOP_FRAGMENTS", "LOOP_COOPMAT2", "
                                             "LOOP_SUBGROUP",  "LOOP_SHARED",   "LOOP_VECTOR"};
 
 /// [out, in, window...] as rows of [tap][channel], which is how K runs.
-Dims weight_strides(const Dims& shape) {
+Dims weight_strides(const Dims& shape, NumberType type) {
     Dims extents = permuted(shape, channels_last(shape.size()));
     extents.back() = channel_pitch(shape[1]);
     Dims strides = dense_strides(extents);
-    strides[0] = round_up(strides[0], 8);
+    strides[0] = round_up(strides[0], type == NumberType::I8 ? 16 : 8);
     return permuted(strides, inverse_permutation(channels_last(shape.size())));
 }
 
@@ -59,6 +59,9 @@ public:
         problem_.normalized = product.epsilon.has_value();
         problem_.dense_halves = x_pitch_ > 0 && w_pitch_ > 0 && problem_.weight_bits == 0;
         problem_.packable = !product.weights.empty();
+        // Up to here, sums cannot overflow.
+        constexpr int64_t kLongestIntegerSum = 1 << 16;
+        problem_.integers = lowering.node().origin.has_int8_operands && problem_.packable && k <= kLongestIntegerSum;
         problem_.windowed = product.convolution != nullptr;
         if (problem_.packable && problem_.windowed && is_plain_3x3(*product.convolution) &&
             channel_pitch(product.channels) % 32 == 0) {
@@ -112,15 +115,21 @@ private:
         const Tensor& weights = product_.weights;
         if (problem_.weight_bits > 0) return bind_blocks(kernel, lowering_, product_.stack, w_);
         if (tile.loop == Loop::Fragments) {
-            if (w_.storage < 0) w_ = upload_fragments(lowering_, product_, problem_.k);
+            if (w_.storage < 0) w_ = upload_fragments(lowering_, product_, problem_.k, tile.integers);
             kernel.constant_buffer("w", w_);
             kernel.argument("WEIGHT_STEPS", fragment_steps(problem_.k), true);
             return;
         }
         if (w_.storage < 0) {
             const Dims shape = stacked_shape(weights, product_.stack);
-            w_ = lowering_.constant(weights, shape, weight_strides(shape), lowering_.operand_type(),
+            const NumberType type = tile.integers ? NumberType::I8 : lowering_.operand_type();
+            w_ = lowering_.constant(weights, shape, weight_strides(shape, type), type,
                                     {stacked_values, {}, product_.stack});
+        }
+        if (tile.integers) {
+            kernel.constant_buffer("w", w_);
+            kernel.argument("WEIGHT_UNITS", ceil_div(problem_.k, 16), true);
+            return;
         }
         kernel.tensor("w", w_, product_.weights_fixed ? Access::ReadConstant : Access::Read,
                       {{"row", product_.w_rows},
@@ -218,8 +227,9 @@ private:
 
         const bool probes =
             lowering_.options().probe_range && lowering_.node().origin.features.fp16_storage && !product_.scratch;
-        const bool rounds = uses_matrix_units(tile.loop) && (product_.x.type == NumberType::F32 || product_.epsilon ||
-                                                             (w_.type == NumberType::F32 && problem_.weight_bits == 0));
+        const bool rounds = uses_matrix_units(tile.loop) &&
+                            (product_.x.type != NumberType::F16 || product_.epsilon ||
+                             (w_.type != NumberType::F16 && problem_.weight_bits == 0 && !tile.integers));
         if (product_.stack.interleaved) kernel.constant("TWO_RESULTS", 1);
         kernel.constant("CHECK_OPERANDS", int{probes});
         last.bind_result(kernel, product_.scratch, product_.y_rows, product_.y_cols,
@@ -259,6 +269,8 @@ MatmulProblem matmul_problem(const Lowering& lowering, int64_t m, int64_t n, int
 
 void bind_matrices(DispatchBuilder& kernel, const Tile& tile) {
     kernel.constant(kLoopMacros[static_cast<int>(tile.loop)], 1);
+    if (tile.integers) kernel.constant("INTEGERS", 1);
+    if (tile.integers && getenv("X_IO")) kernel.constant("X_IO", 1);  // XXX
     if (!uses_matrix_units(tile.loop)) return;
     kernel.use_subgroups();
     kernel.use_halves();

@@ -41,7 +41,7 @@ Groups find_groups(const Lowering& lowering, const TensorRef& x, unsigned reduce
 
     // Each lane takes few vectors while that fills the device, and more once there is work enough.
     const Capabilities& device = lowering.device();
-    const int max_threads = device.software ? 64 : std::min(device.max_workgroup_size, 512);
+    const int max_threads = device.software ? 64 : std::min(device.max_workgroup_size, getenv("X_RT") ? atoi(getenv("X_RT")) : 512);  // XXX
     const int64_t busy_threads = int64_t{512} * device.compute_units;
     const int64_t per_lane = groups.count() * groups.elements() > 4 * busy_threads ? 8 : 2;
     const int64_t wanted_lanes = power_of_two_from(ceil_div(groups.elements(), per_lane));
@@ -58,7 +58,7 @@ Groups find_groups(const Lowering& lowering, const TensorRef& x, unsigned reduce
 
     if (may_cut && groups.per_lane() > kLongestRun) {
         groups.parts =
-            std::clamp<int64_t>(8 * busy_threads / (groups.count() * groups.lanes), 1, groups.per_lane() / 8);
+            std::clamp<int64_t>((getenv("X_RP") ? atoi(getenv("X_RP")) : 8) * busy_threads / (groups.count() * groups.lanes), 1, groups.per_lane() / 8);
     }
     return groups;
 }
@@ -155,12 +155,14 @@ DispatchBuilder begin_with_moments(Lowering& lowering, const TensorRef& x, const
 }
 
 void add_moments(Lowering& lowering, const TensorRef& x, unsigned axes) {
-    const Groups groups = find_groups(lowering, x, axes, lowering.spare_buffers() > 0);
+    Groups groups = find_groups(lowering, x, axes, lowering.spare_buffers() > 0);
     DispatchBuilder kernel = begin_with_moments(lowering, x, groups, true);
     kernel.constant("MOMENTS", 1);
     Dims rows = groups.row_axes;
     rows.push_back(std::countr_zero(axes));
     lowering.bind_result(kernel, nullptr, rows, groups.cols_reduced ? Dims{} : groups.col_axes);
+    // The first part of each group speaks for all.
+    groups.parts = 1;
     add_reduction(lowering, kernel, groups, nullptr);
 }
 

@@ -62,6 +62,10 @@ bool store_range(NumberType type, const StridedRuns& runs, int64_t first, int64_
     runs.visit(first, last, [&](int64_t from_offset, int64_t to_offset, int64_t count) {
         if (type == NumberType::F16) {
             fits &= narrow(from + from_offset, run.from, reinterpret_cast<Eigen::half*>(to) + to_offset, run.to, count);
+        } else if (type == NumberType::I8) {
+            for (int64_t i = 0; i < count; i++)
+                reinterpret_cast<int8_t*>(to)[to_offset + i * run.to] =
+                    static_cast<int8_t>(from[from_offset + i * run.from]);
         } else {
             copy_run(run, from + from_offset, reinterpret_cast<float*>(to) + to_offset, count);
         }

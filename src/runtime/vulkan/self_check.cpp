@@ -25,11 +25,21 @@ struct Path {
     bool (*is_used)(const Step&);
     void (*step_down)(Capabilities&);
     std::string_view fallback;
+    bool integers = false;
 };
 
 template <Loop L>
 bool runs_loop(const Step& step) {
     return step.tile.loop == L;
+}
+
+template <Loop L>
+bool runs_int8_loop(const Step& step) {
+    return step.tile.loop == L && step.tile.integers;
+}
+
+void drop_int8_matrices(Capabilities& capabilities) {
+    std::erase_if(capabilities.khr_shapes, [](const MatrixShape& shape) { return shape.operand == NumberType::I8; });
 }
 
 constexpr Path kPaths[] = {
@@ -46,10 +56,19 @@ constexpr Path kPaths[] = {
      "barriers, then shared memory"},
     {"fp16", FastPath::Fp16, Loop::Shared, [](const Step& step) { return step.dispatch.halves; },
      [](Capabilities& c) { c.fp16_storage = false; }, "fp32"},
+    {"int8 fragments", FastPath::Matrices, Loop::Fragments, runs_int8_loop<Loop::Fragments>, drop_int8_matrices,
+     "fp16 matrices", true},
+    {"int8 khr", FastPath::Matrices, Loop::Khr, runs_int8_loop<Loop::Khr>, drop_int8_matrices, "fp16 matrices", true},
+    {"int8 dot products", FastPath::DotProducts, Loop::Shared,
+     [](const Step& step) { return step.tile.integers && !uses_matrix_units(step.tile.loop); },
+     [](Capabilities& c) { c.int8_dot_product = false; }, "floats", true},
 };
 
+bool uses_halves(const Path& path) { return path.kind == FastPath::Matrices || path.kind == FastPath::Fp16; }
+
 bool offers(const Capabilities& capabilities, const Path& path) {
-    return can_run(path.loop, capabilities) && (path.kind == FastPath::Shuffles || can_store_halves(capabilities));
+    if (path.integers && integer_tiles_for(path.loop, capabilities, false).empty()) return false;
+    return can_run(path.loop, capabilities) && (!uses_halves(path) || can_store_halves(capabilities));
 }
 
 std::string variant_name(const Path& path, const Capabilities& capabilities) {
@@ -67,10 +86,10 @@ Tensor small_integers(const Dims& shape, unsigned seed) {
 /// A convolution whose sizes fill no tile, and sums of its result along each axis that kernels treat differently.
 Graph awkward_graph(const Path& path, const Dims& input) {
     Builder builder;
-    builder.set_origin({"self-check",
-                        {.fp16_storage = path.kind != FastPath::Shuffles,
-                         .subgroup_ops = path.kind == FastPath::Shuffles,
-                         .winograd = false}});
+    builder.set_origin(
+        {"self-check",
+         {.fp16_storage = uses_halves(path), .subgroup_ops = path.kind == FastPath::Shuffles, .winograd = false},
+         path.integers});
     const Value weights = builder.constant(small_integers({45, input[1], 3, 3}, 0));
     std::vector outputs{
         builder.convolution(builder.input(input), weights, {{{3, 1, 1, 1}, {3, 1, 1, 1}}}, {input[2], input[3]})};

@@ -4,6 +4,8 @@
 
 #ifdef MATRIX_M
 #include "lib/matrix_extensions.glsl"
+#elif INTEGERS
+#extension GL_EXT_integer_dot_product : require
 #endif
 #include "lib/common.glsl"
 #include "lib/epilogue.glsl"

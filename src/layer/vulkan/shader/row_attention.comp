@@ -177,8 +177,8 @@ void main() {
                  mat4(new_value, vec4(0), vec4(0), vec4(0)));
     }
     if (has_new && is_first_query) {
-        if (keys_TRAITS(PICK_HALF) != 0) check_half_range(new_key, kStoreFlag);
-        if (values_TRAITS(PICK_HALF) != 0) check_half_range(new_value, kStoreFlag);
+        if (keys_TRAITS(PICK_TYPE) == FP16) check_half_range(new_key, kStoreFlag);
+        if (values_TRAITS(PICK_TYPE) == FP16) check_half_range(new_value, kStoreFlag);
         if (COL < KEY_SIZE) keys_store(keys_head(problem) + keys_token(place), COL, KEY_SIZE, new_key);
         if (COL < VALUE_SIZE) values_store(values_head(problem) + values_token(place), COL, VALUE_SIZE, new_value);
     }

@@ -35,10 +35,13 @@ layout(push_constant) uniform Arguments { uint words[WORD_COUNT]; } arguments;
 #define PASTE_EXPANDED(a, b) a##b
 #define PASTE(a, b) PASTE_EXPANDED(a, b)
 // For an operand's TRAITS macro, since glslang does not paste names within an #if.
-#define PICK_NAME(name, align, half, use) name
-#define PICK_ALIGN(name, align, half, use) align
-#define PICK_HALF(name, align, half, use) half
-#define PICK_USE(name, align, half, use) use
+#define PICK_NAME(name, align, type, use) name
+#define PICK_ALIGN(name, align, type, use) align
+#define PICK_TYPE(name, align, type, use) type
+#define PICK_USE(name, align, type, use) use
+#define FP32 1
+#define FP16 2
+#define BF16 3
 #define READ 1
 #define WRITTEN 2
 #define READ_AND_WRITTEN 3
@@ -91,22 +94,32 @@ uint take_digit(inout uint index, uint rest, uint divisor) {
     return digit;
 }
 
+// The upper halves of floats, rounded to the nearest, and to even on a tie.
+uvec4 bf16_bits(vec4 value) {
+    const uvec4 bits = floatBitsToUint(value);
+    return mix(bits + 0x7fffu + (bits >> 16 & 1u), bits | 0x400000u, isnan(value)) >> 16;
+}
+
 // Which of col, col + 1, col + 2 and col + 3 are below `limit`, given that the first is.
 bvec4 lanes_below(uint col, uint limit) {
     return lessThan(col + uvec4(0, 1, 2, 3), uvec4(limit));
 }
 
 #if USE_SHUFFLES
-vec4 shuffle(vec4 value, uint lane) {
 #if SHUFFLE_NEEDS_BARRIERS
-    subgroupMemoryBarrier();
+#define SHUFFLE_BARRIER subgroupMemoryBarrier();
+#else
+#define SHUFFLE_BARRIER
 #endif
-    const vec4 result = subgroupShuffle(value, lane);
-#if SHUFFLE_NEEDS_BARRIERS
-    subgroupMemoryBarrier();
-#endif
-    return result;
-}
+#define DECLARE_SHUFFLE(type)                             \
+    type shuffle(type value, uint lane) {                 \
+        SHUFFLE_BARRIER                                   \
+        const type result = subgroupShuffle(value, lane); \
+        SHUFFLE_BARRIER                                   \
+        return result;                                    \
+    }
+DECLARE_SHUFFLE(vec4)
+DECLARE_SHUFFLE(uvec4)
 #endif
 
 // Two words that tell the host that a value does not suit fp16: one for stored values and one for matrix operands.

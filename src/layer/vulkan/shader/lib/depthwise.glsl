@@ -1,5 +1,12 @@
 // The sums of a depthwise convolution of `x` with `w`, for PIXELS neighbouring outputs along x and four channels.
 
+// A large window still has the loads of one line in flight together.
+#if UNROLLED_LINES
+#define LINE_LOOP [[unroll]]
+#else
+#define LINE_LOOP STEP_LOOP
+#endif
+
 void depthwise_sums(uint item, ivec3 point, uint col, uint limit, out vec4 sums[PIXELS]) {
     [[unroll]] for (int p = 0; p < PIXELS; p++) sums[p] = vec4(0);
     STEP_LOOP for (int z = 0; z < kWindow.z; z++) {
@@ -15,7 +22,7 @@ void depthwise_sums(uint item, ivec3 point, uint col, uint limit, out vec4 sums[
                 [[unroll]] for (int p = 0; p < PIXELS; p++) sums[p] += line[p * kStride.x + x * kDilation.x] * weight;
             }
 #else
-            STEP_LOOP for (int x = 0; x < kWindow.x; x++) {
+            LINE_LOOP for (int x = 0; x < kWindow.x; x++) {
                 const ivec3 tap = ivec3(x, y, z);
 #if TRANSPOSED
                 const ivec3 reach = point + kPad - tap * kDilation;

@@ -12,7 +12,17 @@
 #extension GL_NV_cooperative_matrix2 : require
 #endif
 
+#if INTEGERS
+#extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
+#define MATRIX_OPERAND int8_t
+#define MATRIX_SUM int
+#else
+#define MATRIX_OPERAND float16_t
+#define MATRIX_SUM float
+#endif
+#if !INTEGERS || LOOP_FRAGMENTS
 #define HALF_OPERANDS 1
+#endif
 
 // Masks that keep the packed halves of columns col to col + 7 that are below `limit`.
 #define half_masks(col, limit) (uvec4(lessThan(col + uvec4(0, 2, 4, 6), uvec4(limit))) * 0xffffu | \
@@ -29,9 +39,9 @@
 #define matrix_store coopMatStoreNV
 #define matrix_multiply_add coopMatMulAddNV
 #else
-#define MATRIX_A coopmat<float16_t, gl_ScopeSubgroup, MATRIX_M, MATRIX_K, gl_MatrixUseA>
-#define MATRIX_B coopmat<float16_t, gl_ScopeSubgroup, MATRIX_K, MATRIX_N, gl_MatrixUseB>
-#define MATRIX_SUMS coopmat<float, gl_ScopeSubgroup, MATRIX_M, MATRIX_N, gl_MatrixUseAccumulator>
+#define MATRIX_A coopmat<MATRIX_OPERAND, gl_ScopeSubgroup, MATRIX_M, MATRIX_K, gl_MatrixUseA>
+#define MATRIX_B coopmat<MATRIX_OPERAND, gl_ScopeSubgroup, MATRIX_K, MATRIX_N, gl_MatrixUseB>
+#define MATRIX_SUMS coopmat<MATRIX_SUM, gl_ScopeSubgroup, MATRIX_M, MATRIX_N, gl_MatrixUseAccumulator>
 #define ROW_MAJOR gl_CooperativeMatrixLayoutRowMajor
 #define COLUMN_MAJOR gl_CooperativeMatrixLayoutColumnMajor
 #define matrix_load coopMatLoad

@@ -6,7 +6,7 @@
 
 #define NAME TENSOR(PICK_NAME)
 #define ALIGN TENSOR(PICK_ALIGN)
-#define HALF TENSOR(PICK_HALF)
+#define HALF (TENSOR(PICK_TYPE) == FP16)
 #define MEMBER(name) PASTE(NAME, name)
 #define VIEW(name) BUFFER(MEMBER(name), NAME)
 #define AT(col) (MEMBER(_START) + base + MEMBER(_col)(col))
@@ -24,11 +24,25 @@
 #define PAIR f16vec2
 #define QUAD f16vec4
 #define BYTES 2
+#elif TENSOR(PICK_TYPE) == BF16
+#define SCALAR uint16_t
+#define PAIR u16vec2
+#define QUAD u16vec4
+#define BYTES 2
 #else
 #define SCALAR float
 #define PAIR vec2
 #define QUAD vec4
 #define BYTES 4
+#endif
+
+// WIDEN takes what was loaded to a `type` of floats, by way of `bits` of as many words if need be.
+#if TENSOR(PICK_TYPE) == BF16
+#define WIDEN(type, bits, stored) uintBitsToFloat(bits(stored) << 16)
+#define TO_STORE(value) bf16_bits(value)
+#else
+#define WIDEN(type, bits, stored) type(stored)
+#define TO_STORE(value) value
 #endif
 
 DECLARE_BUFFER(MEMBER(_scalars), NAME, ACCESS, SCALAR, BYTES);
@@ -43,18 +57,18 @@ DECLARE_BUFFER(MEMBER(_pairs), NAME, ACCESS, PAIR, 2 * BYTES);
 void MEMBER(_store)(uint base, uint col, uint limit, vec4 value) {
 #if ALIGN >= 4
     if (limit % 4 == 0 || col + 4 <= limit) {
-        VIEW(_quads)[AT(col) / 4] = QUAD(value);
+        VIEW(_quads)[AT(col) / 4] = QUAD(TO_STORE(value));
         return;
     }
 #elif ALIGN == 2
     if (limit % 2 == 0 || col + 4 <= limit) {
-        VIEW(_pairs)[AT(col) / 2] = PAIR(value.xy);
-        if (col + 4 <= limit) VIEW(_pairs)[AT(col + 2) / 2] = PAIR(value.zw);
+        VIEW(_pairs)[AT(col) / 2] = PAIR(TO_STORE(value).xy);
+        if (col + 4 <= limit) VIEW(_pairs)[AT(col + 2) / 2] = PAIR(TO_STORE(value).zw);
         return;
     }
 #endif
     [[unroll]] for (uint i = 0; i < 4; i++) {
-        if (i == 0 || col + i < limit) VIEW(_scalars)[AT(col + i)] = SCALAR(value[i]);
+        if (i == 0 || col + i < limit) VIEW(_scalars)[AT(col + i)] = SCALAR(TO_STORE(value)[i]);
     }
 }
 
@@ -62,16 +76,16 @@ void MEMBER(_store)(uint base, uint col, uint limit, vec4 value) {
 #if TENSOR(PICK_USE) != WRITTEN
 
 float MEMBER(_load1)(uint base, uint col) {
-    return float(VIEW(_scalars)[AT(col)]);
+    return WIDEN(float, uint, VIEW(_scalars)[AT(col)]);
 }
 
 // Lanes from `limit` on hold anything, NaN included.
 vec4 MEMBER(_load)(uint base, uint col, uint limit) {
 #if ALIGN >= 4
-    return vec4(VIEW(_quads)[AT(col) / 4]);
+    return WIDEN(vec4, uvec4, VIEW(_quads)[AT(col) / 4]);
 #elif ALIGN == 2
     const uint second = col + 2 < limit ? col + 2 : col;
-    return vec4(vec2(VIEW(_pairs)[AT(col) / 2]), vec2(VIEW(_pairs)[AT(second) / 2]));
+    return vec4(WIDEN(vec2, uvec2, VIEW(_pairs)[AT(col) / 2]), WIDEN(vec2, uvec2, VIEW(_pairs)[AT(second) / 2]));
 #elif ALIGN == 1
     const uvec4 cols = min(col + uvec4(0, 1, 2, 3), limit - 1);
     return vec4(MEMBER(_load1)(base, col), MEMBER(_load1)(base, cols.y), MEMBER(_load1)(base, cols.z),
@@ -138,4 +152,6 @@ uvec4 MEMBER(_load_8_halves)(uint base, uint col, uint limit) {
 #undef PAIR
 #undef QUAD
 #undef BYTES
+#undef WIDEN
+#undef TO_STORE
 #undef TENSOR

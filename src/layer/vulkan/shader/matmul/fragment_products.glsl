@@ -4,10 +4,12 @@
 //   of the 16x8 sums, rows g and g + 8 of columns 2 * t and 2 * t + 1.
 // Which places along K make a share does not matter, as long as both operands agree. So a lane's share of two
 // products is simply one unit. Vulkan does not promise these owners; the self-check proves them.
+//
+// With INTEGERS the matrices are 16x8x32, and one product takes the whole unit. Only the first weights are used.
 
 #if SIMULATED_FRAGMENTS
 
-#define Sums vec4
+#define Sums SumQuad
 shared uvec4 lane_operands[kPassGroups + 2][THREADS];
 
 float dot_of_halves(uvec4 a, uvec4 b) {
@@ -16,7 +18,18 @@ float dot_of_halves(uvec4 a, uvec4 b) {
     return sum;
 }
 
+#if INTEGERS
+uvec2 bytes_as_halves(uint word) {
+    const vec4 values = vec4(ivec4(word << 24, word << 16, word << 8, word) >> 24);
+    return uvec2(packHalf2x16(values.xy), packHalf2x16(values.zw));
+}
+#endif
+
 void add_fragments(inout Sums sums[kPassGroups], uvec4 w0, uvec4 w1, uvec4 x[kPassGroups]) {
+#if INTEGERS
+    w1 = uvec4(bytes_as_halves(w0.z), bytes_as_halves(w0.w)).xzyw;
+    w0 = uvec4(bytes_as_halves(w0.x), bytes_as_halves(w0.y)).xzyw;
+#endif
     barrier();
     for (uint i = 0; i < kPassGroups; i++) lane_operands[i][THREAD] = x[i];
     lane_operands[kPassGroups][THREAD] = uvec4(w0.xz, w1.xz);
@@ -24,8 +37,38 @@ void add_fragments(inout Sums sums[kPassGroups], uvec4 w0, uvec4 w1, uvec4 x[kPa
     barrier();
     for (uint i = 0; i < 16 * kPassGroups; i++) {
         const uint group = i / 16, element = i / 4 % 4, t = i % 4;
-        sums[group][element] += dot_of_halves(lane_operands[kPassGroups + element / 2][THREAD - LANE_T + t],
-                                              lane_operands[group][32 * PART + 4 * (2 * LANE_T + element % 2) + t]);
+        sums[group][element] += MATRIX_SUM(dot_of_halves(lane_operands[kPassGroups + element / 2][THREAD - LANE_T + t],
+                                                         lane_operands[group][32 * PART + 4 * (2 * LANE_T + element % 2) + t]));
+    }
+}
+
+#elif INTEGERS
+
+#define Sums MATRIX_SUMS
+
+// Past 1024, the low bits of an fp16 number are those of the integer.
+uint halves_as_bytes(uvec2 words) {
+    const u8vec4 first = unpack8(packFloat2x16(unpackFloat2x16(words.x) + float16_t(1536)));
+    const u8vec4 second = unpack8(packFloat2x16(unpackFloat2x16(words.y) + float16_t(1536)));
+    return pack32(u8vec4(first.xz, second.xz));
+}
+
+MATRIX_B pixel_matrix(uvec4 halves) {
+    const uvec2 words = uvec2(halves_as_bytes(halves.xy), halves_as_bytes(halves.zw));
+    MATRIX_B matrix;
+    [[unroll]] for (int i = 0; i < 8; i++) matrix[i] = unpack8(int(words[i / 4]))[i % 4];
+    return matrix;
+}
+
+void add_fragments(inout Sums sums[kPassGroups], uvec4 w0, uvec4 w1, uvec4 x[kPassGroups]) {
+    MATRIX_A weights;
+#if X_IO
+    [[unroll]] for (int i = 0; i < 16; i++) weights[i] = unpack8(int(w0.xyzw[i / 4]))[i % 4];
+#else
+    [[unroll]] for (int i = 0; i < 16; i++) weights[i] = unpack8(int(w0.xzyw[i / 4]))[i % 4];
+#endif
+    [[unroll]] for (uint group = 0; group < kPassGroups; group++) {
+        sums[group] = coopMatMulAdd(weights, pixel_matrix(x[group]), sums[group]);
     }
 }
 

@@ -24,6 +24,11 @@ const uint kSteps = TILE_K / (32 * PARTS_K);
 #include "matmul/fragment_products.glsl"
 
 DECLARE_BUFFER(weight_units, w, restrict readonly, uvec4, 16);
+#if INTEGERS
+const uint kStepUnits = 64;
+#else
+const uint kStepUnits = 128;
+#endif
 
 Sums sums[kMatrices][PASSES][kPassGroups];
 #define SUMS(matrix, group) sums[matrix][(group) / kPassGroups][(group) % kPassGroups]
@@ -38,8 +43,10 @@ void fetch_weights(uint own_step, uint slot, uint matrix) {
     const uint step = min(WEIGHT_STEP(own_step), WEIGHT_STEPS - 1);
 #if WEIGHT_BITS
     weights[slot][matrix] = fetch_run(column_blocks[matrix / 2], step, matrix % 2, THREAD % 32);
+#elif INTEGERS
+    weights[slot][matrix][0] = BUFFER(weight_units, w)[block_starts[matrix / 2] + step * kStepUnits + matrix % 2 * 32];
 #else
-    const uint at = block_starts[matrix / 2] + step * 128 + matrix % 2 * 64;
+    const uint at = block_starts[matrix / 2] + step * kStepUnits + matrix % 2 * 64;
     weights[slot][matrix][0] = BUFFER(weight_units, w)[at];
     weights[slot][matrix][1] = BUFFER(weight_units, w)[at + 32];
 #endif
@@ -49,11 +56,11 @@ void prepare_loop() {
     const uint blocks = CEIL_DIV(N, 32);
     [[unroll]] for (uint j = 0; j < kMatrices / 2; j++) {
         column_blocks[j] = weight_problem * blocks + min(first_col / 32 + BLOCK_OF(j), blocks - 1);
-        block_starts[j] = column_blocks[j] * WEIGHT_STEPS * 128 + THREAD % 32;
+        block_starts[j] = column_blocks[j] * WEIGHT_STEPS * kStepUnits + THREAD % 32;
     }
     steps_done = 0;
     [[unroll]] for (uint i = 0; i < PREFETCH * kMatrices; i++) fetch_weights(i / kMatrices, i / kMatrices, i % kMatrices);
-    [[unroll]] for (uint i = 0; i < kMatrices * kGroups; i++) SUMS(i / kGroups, i % kGroups) = Sums(0.0);
+    [[unroll]] for (uint i = 0; i < kMatrices * kGroups; i++) SUMS(i / kGroups, i % kGroups) = Sums(0);
 }
 
 void add_matrix(uint matrix, uint slot, uint pass, uvec4 x[kPassGroups], bool more) {
@@ -76,7 +83,7 @@ void spill_row(uint i, uint band_row) {
     [[unroll]] for (uint j = 0; j < kMatrices; j += 2) {
         [[unroll]] for (uint e = 0; e < 2; e++) {
             const uint at = PART_K * kBandSize + (ROW_OF(band_row) + 2 * LANE_T + e) * kBandPitch + BLOCK_OF(j / 2) * 8;
-            tiles[at + LANE_G] = floatBitsToUint(vec4(SUMS(j, i)[e], SUMS(j, i)[2 + e], SUMS(j + 1, i)[e], SUMS(j + 1, i)[2 + e]));
+            tiles[at + LANE_G] = bits_of_sums(SumQuad(SUMS(j, i)[e], SUMS(j, i)[2 + e], SUMS(j + 1, i)[e], SUMS(j + 1, i)[2 + e]));
         }
     }
 }

@@ -16,7 +16,7 @@ uint column_in_slot(uint slot) { return slot; }
 
 void prepare_loop() {
     [[unroll]] for (uint i = 0; i < kMatricesM; i++) {
-        [[unroll]] for (uint j = 0; j < kMatricesN; j++) sums[i][j] = MATRIX_SUMS(0.0);
+        [[unroll]] for (uint j = 0; j < kMatricesN; j++) sums[i][j] = MATRIX_SUMS(0);
     }
 }
 

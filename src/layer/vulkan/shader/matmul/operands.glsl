@@ -17,7 +17,7 @@ void prepare_x() {}
 #endif
 #if WEIGHT_BITS
 #include "matmul/weight_blocks.glsl"
-#elif !LOOP_FRAGMENTS
+#elif !LOOP_FRAGMENTS && !INTEGERS
 #define TENSOR w_TRAITS
 #include "lib/tensor.glsl"
 #endif
@@ -135,7 +135,7 @@ bool locate_input(Row row, Depth depth, out uint base) {
     }                                                                                      \
     DECLARE_W_LOAD(w_##suffix, type, load_w)
 
-#if LOOP_FRAGMENTS
+#if LOOP_FRAGMENTS || INTEGERS
 #define DECLARE_W_LOAD(name, type, load)
 #else
 uint locate_column(uint n) {
@@ -150,6 +150,17 @@ uint locate_column(uint n) {
         }                                                                       \
         return value;                                                           \
     }
+#endif
+
+// Four sums, and their bits in shared memory.
+#if INTEGERS
+#define SumQuad ivec4
+#define bits_of_sums uvec4
+#define sums_of_bits ivec4
+#else
+#define SumQuad vec4
+#define bits_of_sums floatBitsToUint
+#define sums_of_bits uintBitsToFloat
 #endif
 
 #define CHANNEL_EXISTS(depth) (CHANNELS == CHANNEL_PITCH || depth.channel < CHANNELS)
@@ -169,6 +180,10 @@ DECLARE_LOADS(half_octet, uvec4, x_load_8_halves, w_load_8_halves)
 #define w_unit(column, k) w_half_octet(column, locate_depth(k))
 #endif
 
+#elif INTEGERS
+
+#include "matmul/integer_units.glsl"
+
 #else
 
 // A run that probes for fp16's range also checks what matrix units would have taken as operands.
@@ -185,8 +200,12 @@ vec4 load_checked_w(uint base, uint col, uint limit) {
 DECLARE_LOADS(quad, vec4, load_checked_x, load_checked_w)
 
 #define UNIT 4
-#define x_unit(row, k) floatBitsToUint(x_quad(row, locate_depth(k)))
-#define w_unit(column, k) floatBitsToUint(w_quad(column, locate_depth(k)))
+#define Values vec4
+#define values_of_unit uintBitsToFloat
+#define x_values(row, k) x_quad(row, locate_depth(k))
+#define w_values(column, k) w_quad(column, locate_depth(k))
+#define x_unit(row, k) floatBitsToUint(x_values(row, k))
+#define w_unit(column, k) floatBitsToUint(w_values(column, k))
 
 // Adds the products of one row with four columns, over four places along K.
 void add_products(inout vec4 sums, vec4 x, vec4 w0, vec4 w1, vec4 w2, vec4 w3) {

@@ -11,7 +11,7 @@ shared uvec4 tiles[SHARED_UNITS];
 
 vec4 band_sums(uint quad) {
     const uint at = quad / kQuadsPerRow * kBandPitch + quad % kQuadsPerRow;
-    vec4 sums = SPILLED(at);
-    [[unroll]] for (uint part = 1; part < PARTS_K; part++) sums += SPILLED(part * kBandSize + at);
-    return sums;
+    SumQuad sums = sums_of_bits(tiles[at]);
+    [[unroll]] for (uint part = 1; part < PARTS_K; part++) sums += sums_of_bits(tiles[part * kBandSize + at]);
+    return vec4(sums);
 }
