@@ -5,6 +5,7 @@ All get the same graph, weights and input, and each is checked against Tessera's
 
     ./dev exec benchmark/compare.py --peers tessera ncnn
     ./dev exec benchmark/compare.py models=zoo 'only=resnet50 batch=32' 'param=my.param shape=[640,640,3]'
+    ./dev exec benchmark/compare.py 'models=zoo matrices=0'
 """
 
 import shlex
@@ -23,8 +24,13 @@ def main() -> None:
         with ThreadPoolExecutor() as pool:
             groups = list(pool.map(driver.export, map(shlex.split, arguments.models)))
         rounds = [ONE_RUN] * arguments.loops
-        cases = [case for group in groups for case in group.items()]
-        tasks = [Task(row, peer, [folder], rounds) for row, folder in cases for peer in arguments.peers]
+        tasks = []
+        for words, group in zip(arguments.models, groups, strict=True):
+            matrices = "matrices=0" not in shlex.split(words)
+            peers = [peer for peer in arguments.peers if matrices or peer != "torch"]
+            for row, folder in group.items():
+                name = row if matrices else f"{row} without matrices"
+                tasks += [Task(name, peer, [folder], rounds, matrices=matrices) for peer in peers]
 
         driver.run([task for task in tasks if task.peer != "torch"])
         names = tuple(f"{name} (" for name in arguments.torch_only.split(",")) if arguments.torch_only else ""

@@ -38,6 +38,7 @@ class Task:
     rounds: list[Round]
     preparation: list[Round] = field(default_factory=lambda: [ONE_RUN])
     threads: int = 1
+    matrices: bool = True
     environment: dict[str, str] = field(default_factory=dict)
     # Whether the figure is the time to the first result, in place of the rounds' times.
     times_start: bool = False

@@ -1,5 +1,6 @@
 """Times the `tessera` package or the `ncnn` wheel. They have one interface, so both run the very same code."""
 
+import ctypes
 import importlib
 import time
 from collections.abc import Callable, Sequence
@@ -16,11 +17,26 @@ from .worker import Array, Case, Channel, milliseconds, warm_up
 Feeds = dict[str, Any]
 
 
+def turn_matrices_off(option: Any) -> None:
+    if hasattr(option, "use_cooperative_matrix"):
+        option.use_cooperative_matrix = False
+        return
+    # The wheel does not bind that flag. It is the byte before one that is bound, in the struct that pybind11 points to.
+    struct = (ctypes.c_uint8 * 128).from_address(ctypes.c_size_t.from_address(id(option) + object.__basicsize__).value)
+    before = bytes(struct)
+    option.use_winograd23_convolution = False
+    (bound,) = (i for i, byte in enumerate(before) if byte != struct[i])
+    option.use_winograd23_convolution = True
+    struct[bound - 1] = 0
+
+
 class Runner:
-    def __init__(self, library: Any, case: Case, gpu: int) -> None:
+    def __init__(self, library: Any, case: Case, gpu: int, matrices: bool) -> None:
         self.library, self.case = library, case
         self.net = library.Net()
         self.net.opt.use_vulkan_compute = True
+        if not matrices:
+            turn_matrices_off(self.net.opt)
         self.net.set_vulkan_device(gpu)
         if self.net.load_param(str(case.folder / "model.param")) or self.net.load_model(str(case.folder / "model.bin")):
             raise RuntimeError("cannot load the model")
@@ -71,7 +87,7 @@ def main() -> None:
     library.get_gpu_device(job["gpu"])
     memory = None if job["times_start"] else DeviceMemory()
     opened_mib = memory.mebibytes() if memory else 0
-    runners = [Runner(library, case, job["gpu"]) for case in cases]
+    runners = [Runner(library, case, job["gpu"], job["matrices"]) for case in cases]
     own_feeds = [runner.feeds() for runner in runners]
     pool = ThreadPoolExecutor(job["threads"]) if job["threads"] > 1 else None
 

@@ -42,8 +42,8 @@ constexpr double kRegistersPerUnit = 65536;
 
 const Rates& rates_of(const Tile& tile) {
     const Loop loop = tile.loop;
-    return tile.halo                 ? kHaloRates
-           : loop == Loop::Fragments ? (tile.direct ? kDirectRates : kStagedRates)
+    return tile.is_halo()            ? kHaloRates
+           : loop == Loop::Fragments ? (tile.is_direct() ? kDirectRates : kStagedRates)
            : uses_matrix_units(loop) ? kMatrixRates
            : loop == Loop::Vector    ? kVectorRates
                                      : kPlainRates;
@@ -72,12 +72,12 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
     const bool fragments = tile.loop == Loop::Fragments;
     const auto chunks = static_cast<double>(tile.chunks(problem));
     const double depth = chunks * tile.k, area = tile.m * tile.n;
-    const double rows = tile.halo ? tile.halo_room() / 9.0 : tile.m;
-    const double loaded_rows = rows * (tile.direct ? tile.parts_n : 1);
+    const double rows = tile.is_halo() ? tile.halo_room() / 9.0 : tile.m;
+    const double loaded_rows = rows * (tile.is_direct() ? tile.parts_n : 1);
     const double loaded_columns = tile.n * (fragments ? tile.parts_m : 1);
 
     // What one workgroup asks of its compute unit.
-    const double columns = tile.halo ? (tile.n + loaded_columns) / 2 : tile.n;
+    const double columns = tile.is_halo() ? (tile.n + loaded_columns) / 2 : tile.n;
     const double weight_bytes = tile.integers ? 1 : problem.weight_bits > 0 ? (problem.weight_bits + 0.5) / 8 : 2;
     const double ease = !tile.integers || fragments ? 1 : uses_matrix_units(tile.loop) ? 2 : 4;
     const double memory = (rows * 2 + columns * weight_bytes) * depth * rates.memory;
@@ -92,15 +92,16 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
     // How long it takes when it has the unit to itself.
     const double quads = area / 4 / tile.threads;
     const double useful_prefetch = std::min<double>(tile.prefetch, fragments ? 1 + tile.prefetch / 2.0 : 2);
-    const double ahead = (tile.halo ? tile.prefetch : useful_prefetch) * (fragments ? tile.parts_k * 32.0 / tile.k : 1);
+    const double ahead =
+        (tile.is_halo() ? tile.prefetch : useful_prefetch) * (fragments ? tile.parts_k * 32.0 / tile.k : 1);
     const double cold = cold_share(problem);
-    const double barriers = tile.direct ? 0 : chunks * (3 - tile.stages);
-    const double alone = (tile.halo ? kHaloStartCycles : 0) +
+    const double barriers = tile.is_direct() ? 0 : chunks * (3 - tile.stages);
+    const double alone = (tile.is_halo() ? kHaloStartCycles : 0) +
                          std::ceil(chunks / ahead) * (rates.trip + cold * rates.cold_trip) +
                          (tile.bands - 1) * rates.band + barriers * rates.barrier + quads * rates.quad +
                          (work + leaving) * rates.alone * 128 / tile.threads;
 
-    const double in_flight = fragments && !tile.direct
+    const double in_flight = fragments && !tile.is_direct()
                                  ? (loaded_rows * tile.row_units() + loaded_columns * tile.parts_k * tile.prefetch * 4 +
                                     tile.m * tile.parts_n * tile.parts_k * 4) *
                                        4

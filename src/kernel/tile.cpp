@@ -14,9 +14,10 @@ int Tile::room(const Capabilities& device) const {
 
 int Tile::passes() const {
     constexpr int kMostSums = 128 * 256;
-    if (getenv("X_PASS") && loop == Loop::Fragments && !direct && !halo && m % 16 == 0 && m >= atoi(getenv("X_PASS")))
+    if (getenv("X_PASS") && loop == Loop::Fragments && staging == Staging::Rows && m % 16 == 0 &&
+        m >= atoi(getenv("X_PASS")))
         return 2;  // XXX
-    return loop == Loop::Fragments && !direct && !halo && m * n > kMostSums ? 2 : 1;
+    return loop == Loop::Fragments && staging == Staging::Rows && m * n > kMostSums ? 2 : 1;
 }
 
 int Tile::band_rows() const { return round_up(ceil_div(m, bands), loop == Loop::Fragments ? 8 * parts_m : 1); }
@@ -25,14 +26,14 @@ int Tile::shared_units() const {
     if (loop == Loop::Subgroup) return 0;
     if (loop == Loop::Vector) return threads;
     const int rows = loop == Loop::Fragments ? m : m + n;
-    const int staging = direct ? 0
-                        : halo ? halo_room() * stages * row_units() / 9
-                               : rows * (stages * row_units() + row_padding());
-    return std::max(staging, parts_k * band_rows() * (n / 4 + 1));
+    const int staged = is_direct() ? 0
+                       : is_halo() ? halo_room() * stages * row_units() / 9
+                                   : rows * (stages * row_units() + row_padding());
+    return std::max(staged, parts_k * band_rows() * (n / 4 + 1));
 }
 
 const WindowStage* Tile::stage(const MatmulProblem& problem) const {
-    return problem.then ? &*problem.then : halo ? &problem.image.value() : nullptr;
+    return problem.then ? &*problem.then : is_halo() ? &problem.image.value() : nullptr;
 }
 
 int64_t Tile::row_tiles(const MatmulProblem& problem) const {
@@ -42,17 +43,17 @@ int64_t Tile::row_tiles(const MatmulProblem& problem) const {
 }
 
 bool Tile::can_serve(const MatmulProblem& problem, const Capabilities& device) const {
-    if (direct && loop == Loop::Coopmat2 && !problem.dense_halves) return false;
+    if (is_direct() && loop == Loop::Coopmat2 && !problem.dense_halves) return false;
     if (loop == Loop::Vector && (m < problem.m || m >= 2 * problem.m)) return false;
-    if ((halo && !problem.image) || (integers && !problem.integers)) return false;
+    if ((is_halo() && !problem.image) || (integers && !problem.integers)) return false;
     if (problem.normalized) {
-        const bool serves = loop == Loop::Vector || (loop == Loop::Fragments && direct && m == 8);
+        const bool serves = loop == Loop::Vector || (loop == Loop::Fragments && is_direct() && m == 8);
         const int64_t own_units = problem.k * row_units() / k + threads / 4 + 4;
         return serves && shared_units() + own_units <= room(device);
     }
     if (!problem.then) return true;
     const int64_t tap_units = problem.then->weighted ? problem.then->taps() * n / 4 : 0;
-    return loop != Loop::Subgroup && loop != Loop::Vector && !(direct && loop == Loop::Coopmat2) && bands == 1 &&
+    return loop != Loop::Subgroup && loop != Loop::Vector && !(is_direct() && loop == Loop::Coopmat2) && bands == 1 &&
            splits == 1 && threads % (n / 4) == 0 && m * n <= 32 * threads &&
            shared_units() + tap_units <= room(device) && row_tiles(problem) > 0;
 }
@@ -82,9 +83,9 @@ void append(std::string& out, const MatmulProblem& problem) {
 
 void append(std::string& out, const Tile& tile) {
     out += text(name_of(tile.loop), tile.integers ? " int8" : "",
-                tile.direct ? " direct "
-                : tile.halo ? " halo "
-                            : " ",
+                tile.is_direct() ? " direct "
+                : tile.is_halo() ? " halo "
+                                 : " ",
                 tile.m, "x", tile.n, "x", tile.k, " threads ", tile.threads);
     if (tile.loop == Loop::Fragments) out += text(" n-parts ", tile.parts_n);
     if (tile.parts_k > 1) out += text(" k-parts ", tile.parts_k);

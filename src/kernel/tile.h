@@ -51,21 +51,29 @@ struct MatmulProblem {
 
 void append(std::string& out, const MatmulProblem& problem);
 
+/// What a tile puts in shared memory.
+enum class Staging : uint8_t {
+    Rows,  ///< chunks of its rows of x, and in most loops of w
+    None,  ///< operands go straight to the matrix units
+    Halo,  ///< a patch of an image, once for all taps
+};
+
 /// How one workgroup of the matrix multiply works. The shaders in matmul/ say what the parts are for each loop.
 struct Tile {
     Loop loop = Loop::Shared;
     int m = 0, n = 0, k = 0;
     int parts_m = 1, parts_n = 1, parts_k = 1;
     int threads = 0;
-    int stages = 1;         ///< chunks of k in shared memory
-    int prefetch = 1;       ///< chunks on their way from memory
-    int bands = 1;          ///< passes in which the sums leave through shared memory
-    int splits = 1;         ///< workgroups that share one tile's K
-    bool direct = false;    ///< operands are not staged in shared memory
-    bool halo = false;      ///< x is staged as a patch of an image, once for all taps
+    int stages = 1;    ///< chunks of k in shared memory
+    int prefetch = 1;  ///< chunks on their way from memory, or steps of weights in `fragments`
+    int bands = 1;     ///< passes in which the sums leave through shared memory
+    int splits = 1;    ///< workgroups that share one tile's K
+    Staging staging = Staging::Rows;
     bool integers = false;  ///< operands are multiplied as int8, and summed as int32
     int matrix_m = 0, matrix_n = 0, matrix_k = 0;
 
+    bool is_direct() const { return staging == Staging::None; }
+    bool is_halo() const { return staging == Staging::Halo; }
     /// The units of 16 bytes in one row of a chunk.
     int row_units() const { return k / (integers && loop != Loop::Fragments ? 16 : uses_matrix_units(loop) ? 8 : 4); }
     /// The units that the shader may use, less one for split-K's counter.
@@ -80,7 +88,7 @@ struct Tile {
     int shared_units() const;
     int64_t chunks(const MatmulProblem& problem) const;
     /// The pixels that a halo tile can stage; else 0.
-    int halo_room() const { return halo ? m + m / 4 + 32 : 0; }
+    int halo_room() const { return is_halo() ? m + m / 4 + 32 : 0; }
     /// The window whose blocks the tiles are, or null if they are runs of rows.
     const WindowStage* stage(const MatmulProblem& problem) const;
     /// 0 if the tile is too small.

@@ -63,7 +63,7 @@ void TileChooser::for_each_candidate(const MatmulProblem& problem, Visitor&& vis
             Tile fitted = tile;
             fitted.stages = static_cast<int>(std::min<int64_t>(tile.stages, chunks));
             // Staged fragments count their prefetch in steps.
-            if (tile.loop != Loop::Fragments || tile.direct)
+            if (tile.loop != Loop::Fragments || tile.is_direct())
                 fitted.prefetch = static_cast<int>(std::min<int64_t>(tile.prefetch, chunks));
             visit(fitted, estimate_cycles(fitted, problem, device_));
         }

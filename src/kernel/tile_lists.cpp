@@ -90,14 +90,15 @@ public:
     /// Chooses the bands, of which there can be as many as a part has rows. False if the tile does not fit.
     bool add(Tile tile, int part_rows) {
         if (tile.threads > device_.max_workgroup_size ||
-            (!tile.direct && !tile.halo && tile.threads % tile.row_units() != 0))
+            (tile.staging == Staging::Rows && tile.threads % tile.row_units() != 0))
             return false;
         const int room = tile.room(device_);
         // More bands cost barriers, and fewer cost shared memory, which limits how many workgroups run together.
-        Tile staging = tile;
-        staging.bands = tile.m;
-        const int wanted =
-            tile.m * tile.n <= 32 * tile.threads ? room : std::min(room, std::max(staging.shared_units(), room / 2));
+        Tile staged_only = tile;
+        staged_only.bands = tile.m;
+        const int wanted = tile.m * tile.n <= 32 * tile.threads
+                               ? room
+                               : std::min(room, std::max(staged_only.shared_units(), room / 2));
         for (int bands = 2; tile.shared_units() > wanted && bands <= part_rows; bands++) {
             if (tile.loop == Loop::Fragments || part_rows % bands == 0) tile.bands = bands;
         }
@@ -112,9 +113,9 @@ public:
         const int units_per_thread = ceil_div((tile.m + tile.n) * tile.row_units(), tile.threads);
         if (units_per_thread > 8) return false;
         tile.stages = 2;
-        Tile staging = tile;
-        staging.bands = tile.m;
-        if (staging.shared_units() > tile.room(device_)) tile.stages = 1;
+        Tile staged_only = tile;
+        staged_only.bands = tile.m;
+        if (staged_only.shared_units() > tile.room(device_)) tile.stages = 1;
         tile.prefetch = units_per_thread > 4 ? 1 : 2;
         if (!add(tile, part_rows)) return false;
         for (tile.prefetch = 1; thorough_ && tile.prefetch * units_per_thread <= 16 && tile.prefetch <= 4;
@@ -181,8 +182,9 @@ Tile fragment_tile(const FragmentSize& size, bool halo) {
             .threads = 32 * size.parts_m * size.parts_n * size.parts_k,
             .stages = direct ? 1 : 2,
             .prefetch = size.prefetch,
-            .direct = direct,
-            .halo = halo,
+            .staging = halo     ? Staging::Halo
+                       : direct ? Staging::None
+                                : Staging::Rows,
             .matrix_m = 16,
             .matrix_n = 8,
             .matrix_k = 16};
@@ -226,7 +228,7 @@ std::vector<Tile> coopmat2_tiles(const Capabilities& device, bool thorough) {
                 continue;
             }
             list.add_staged(tile, tile.m / 16);
-            tile.direct = true;
+            tile.staging = Staging::None;
             tile.prefetch = 4;
             list.add(tile, tile.m / 16);
         }

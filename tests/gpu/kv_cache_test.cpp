@@ -215,6 +215,18 @@ TEST_F(Generation, CreatesNothingForFurtherTokens) {
     EXPECT_EQ(after.buffers_created, before.buffers_created);
 }
 
+TEST_F(Generation, KeepsItsCachesWhenAStepOverflowsFp16) {
+    load_decoder(
+        false,
+        "BinaryOp up 1 1 y large 0=2 1=1 2=1e7\nPooling keep 1 1 large kept 1=1\nPooling again 1 1 kept same 1=1\n"
+        "BinaryOp down 1 1 same z 0=2 1=1 2=1e-7\n");
+    advance(5, "z");
+    // A new engine has forgotten which layers need fp32.
+    net->opt.use_winograd_convolution = false;
+    for (int i = 0; i < 3; i++) expect_alike(1, "z");
+    EXPECT_THAT(download(sequence.gpu.keys), Pointwise(FloatNear(4e-3), values(sequence.cpu.keys)));
+}
+
 TEST_F(Generation, FollowsTheLengthWhereAnotherLayerLooksAtIt) {
     load_decoder(false, "Tile wide 1 1 y y2 0=2 1=4\nCrop part 2 1 y2 mask2 z 19=\"0\" 20=\"1w\" 21=\"2\"\n");
     for (const int tokens : {5, 1, 1, 1}) expect_alike(tokens, "z");

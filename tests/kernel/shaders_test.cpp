@@ -42,7 +42,7 @@ TEST(MatmulShaders, CompileAndValidateForEveryTileOfKnownDevices) {
             for (size_t i = 0; i < tiles.size(); i++) {
                 Tile tile = tiles[i];
                 tile.splits = uses_addresses(device) && i % 2 == 1 ? 2 : 1;
-                const Plan plan = make_plan(tile.halo ? windowed : dense, device, kVulkanKernels,
+                const Plan plan = make_plan(tile.is_halo() ? windowed : dense, device, kVulkanKernels,
                                             {&chooser, [&](const MatmulProblem&) { return Tiling{tile}; }});
                 const auto step =
                     std::ranges::find(plan.steps, "matmul.comp", [](const Step& s) { return s.dispatch.file; });

@@ -188,7 +188,7 @@ private:
             {"PASSES", tile.passes()},
             {"BAND_ROWS", tile.band_rows()},
             {"ROW_PADDING", tile.row_padding()},
-            {"DIRECT_LOADS", tile.direct},
+            {"DIRECT_LOADS", tile.is_direct()},
             {"WHOLE_CHUNKS", product_.weights_fixed && problem_.k % (int64_t{tile.k} * tile.splits) == 0},
             {"SPLITS", tile.splits},
             {"SHARED_UNITS", tile.shared_units()},
@@ -196,7 +196,7 @@ private:
         for (const auto& [name, value] : sizes) kernel.constant(name, value);
         kernel.argument("CHUNKS", tile.chunks(problem_), product_.weights_fixed);
         if (lowering_.device().fragments == Fragments::Simulated) kernel.constant("SIMULATED_FRAGMENTS", 1);
-        if (tile.direct && tile.loop == Loop::Coopmat2) {
+        if (tile.is_direct() && tile.loop == Loop::Coopmat2) {
             kernel.argument("X_PITCH", x_pitch_);
             kernel.argument("W_PITCH", w_pitch_, product_.weights_fixed);
         }

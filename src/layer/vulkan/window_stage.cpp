@@ -68,7 +68,7 @@ void bind_window_stage(DispatchBuilder& kernel, Lowering& reader, const WindowSt
 void bind_patches(DispatchBuilder& kernel, const WindowStage& stage, const Tile& tile) {
     const Patches patches = stage.patches(tile.m, tile.halo_room());
     kernel.constant("THEN_STRIDE", text("ivec2(", stage.x.stride, ", ", stage.y.stride, ")"));
-    if (tile.halo) {
+    if (tile.is_halo()) {
         kernel.constant("HALO_PIXELS", tile.halo_room());
         kernel.divisor("HALO_X", stage.x.inputs_for(patches.block_x) + 2);
     }

@@ -18,10 +18,11 @@ TunedTiles::TunedTiles(Device& device) {
     lines.imbue(std::locale::classic());
     for (std::string problem; std::getline(lines >> std::ws, problem);) {
         Tile tile;
-        int loop = 0;
-        lines >> loop >> tile.direct >> tile.halo >> tile.integers;
+        int loop = 0, staging = 0;
+        lines >> loop >> staging >> tile.integers;
         for (const auto number : kNumbers) lines >> tile.*number;
         tile.loop = static_cast<Loop>(loop);
+        tile.staging = static_cast<Staging>(staging);
         if (lines) tiles_[problem] = tile;
     }
 }
@@ -34,7 +35,7 @@ std::optional<Tile> TunedTiles::find(const MatmulProblem& problem) const {
 void TunedTiles::save(Device& device) const {
     std::string lines;
     for (const auto& [problem, tile] : tiles_) {
-        lines += text(problem, "\n", static_cast<int>(tile.loop), " ", int{tile.direct}, " ", int{tile.halo}, " ",
+        lines += text(problem, "\n", static_cast<int>(tile.loop), " ", static_cast<int>(tile.staging), " ",
                       int{tile.integers});
         for (const auto number : kNumbers) lines += text(" ", tile.*number);
         lines += "\n";
