@@ -31,12 +31,14 @@ constexpr Rates kMatrixRates{0.0405, 0.0004, 0.0222, 0.0222, 0.43, 0.138, 465, 4
 constexpr Rates kPlainRates{0.14, 0.0109, 0.0152, 0.0152, 0.4, 0.09, 390, 490, 160, 0.8};
 constexpr Rates kVectorRates{0.02, 0.02, 0, 0, 0.4, 0.09, 600, 0, 160, 0.8};
 
+/// What a compute unit gets from the device's memory when all are reading.
+constexpr double kMemoryBytesPerCycle = 11.5;
 constexpr double kUnpackCycles = 0.0066;
 constexpr double kScalarLoadCycles = 1.3;
 constexpr double kHaloStartCycles = 700;
 constexpr double kTapCycles = 0.04;
 constexpr double kSplitCycles = 3250;
-constexpr double kSplitQuadCycles = 140;
+constexpr double kSplitQuadCycles = 110;
 constexpr double kLaunchCycles = 5000;
 constexpr double kRegistersPerUnit = 65536;
 

@@ -5,9 +5,6 @@
 /// Estimated times, in cycles of one compute unit.
 namespace tessera {
 
-/// What a compute unit gets from the device's memory when all are reading.
-inline constexpr double kMemoryBytesPerCycle = 11.5;
-
 /// How likely the weights are to come from memory and not from a cache, from 0 to 1. Large ones belong to large models.
 double cold_share(const MatmulProblem& problem);
 

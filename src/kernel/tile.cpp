@@ -12,14 +12,6 @@ int Tile::room(const Capabilities& device) const {
     return (device.shared_bytes - reserved) / kUnitBytes - 1;
 }
 
-int Tile::passes() const {
-    constexpr int kMostSums = 128 * 256;
-    if (getenv("X_PASS") && loop == Loop::Fragments && staging == Staging::Rows && m % 16 == 0 &&
-        m >= atoi(getenv("X_PASS")))
-        return 2;  // XXX
-    return loop == Loop::Fragments && staging == Staging::Rows && m * n > kMostSums ? 2 : 1;
-}
-
 int Tile::band_rows() const { return round_up(ceil_div(m, bands), loop == Loop::Fragments ? 8 * parts_m : 1); }
 
 int Tile::shared_units() const {

@@ -80,8 +80,6 @@ struct Tile {
     int room(const Capabilities& device) const;
     /// The spare units in a staged row.
     int row_padding() const { return loop == Loop::Fragments ? 4 : 1; }
-    /// How many times a step of `fragments` goes over some of the rows.
-    int passes() const;
     /// In all bands but the last, which `fragments` lets be shorter.
     int band_rows() const;
     /// The size of the shader's shared array, in units.

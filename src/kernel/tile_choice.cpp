@@ -16,7 +16,7 @@ constexpr int kSplitCounts[] = {1, 2, 3, 4, 6, 8, 16};
 TileChooser::TileChooser(const Capabilities& device, std::optional<Loop> forced, bool thorough)
     : device_(device),
       prefers_shuffles_(forced ? forced == Loop::Subgroup : device.slow_shared_memory),
-      prefers_matrices_(forced || !device.slow_matrices) {
+      is_forced_(forced) {
     require(!forced || can_run(*forced, device), "this device cannot run the ", name_of(forced.value_or(Loop::Shared)),
             " matrix loop");
     for (const Loop loop : {Loop::Coopmat2, Loop::Khr, Loop::Nv}) {
@@ -36,6 +36,10 @@ TileChooser::TileChooser(const Capabilities& device, std::optional<Loop> forced,
 const std::vector<Tile>& TileChooser::tiles_of(const MatmulProblem& problem) const {
     const std::vector<Tile>& floats = float_tiles_of(problem);
     if (!problem.integers || floats.empty()) return floats;
+    // NVIDIA's int8 fragments measured slower than its fp16 ones, which only weights of half the size make up for.
+    const bool streams_weights = !problem.windowed && cold_share(problem) == 1;
+    if (&floats == &fragment_tiles_ && device_.fragments == Fragments::Known && !is_forced_ && !streams_weights)
+        return floats;
     const std::vector<Tile>& integers = integer_tiles_[static_cast<int>(floats.back().loop)];
     return integers.empty() ? floats : integers;
 }
@@ -44,7 +48,7 @@ const std::vector<Tile>& TileChooser::float_tiles_of(const MatmulProblem& proble
     // This comes first, so that no new M needs the weights packed again.
     if (problem.matrix_units && problem.packable && !fragment_tiles_.empty()) return fragment_tiles_;
     if (problem.m <= kMaxVectorRows && !vector_tiles_.empty()) return vector_tiles_;
-    if (problem.matrix_units && prefers_matrices_ && !matrix_tiles_.empty()) return matrix_tiles_;
+    if (problem.matrix_units && (is_forced_ || !device_.slow_matrices) && !matrix_tiles_.empty()) return matrix_tiles_;
     return prefers_shuffles_ && problem.shuffles && !shuffle_tiles_.empty() ? shuffle_tiles_ : shared_tiles_;
 }
 

@@ -50,7 +50,7 @@ private:
     std::vector<Tile> vector_tiles_;
     std::array<std::vector<Tile>, std::size(kLoopNames)> integer_tiles_;  ///< for each loop
     bool prefers_shuffles_;
-    bool prefers_matrices_;
+    bool is_forced_;
 };
 
 }  // namespace tessera

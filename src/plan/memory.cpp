@@ -62,7 +62,7 @@ int64_t assign_arena(Plan& plan) {
         }
     };
     for (const Step& step : plan.steps) note_uses(step.dispatch);
-    std::ranges::for_each(plan.warm_ups, note_uses);
+    std::ranges::for_each(plan.rehearsals, note_uses);
 
     std::vector<Event> events;
     const auto padded = [&](int storage) { return round_up(plan.storages[storage].bytes, kStorageAlignment); };

@@ -71,8 +71,8 @@ struct Plan {
     std::vector<PackedConstant> constants;
     /// Ordered by level. A barrier goes between two levels.
     std::vector<Step> steps;
-    /// Ordered by level. They run beside the steps, and only fill caches.
-    std::vector<Dispatch> warm_ups;
+    /// Ordered by level. They run beside the steps, and only fill caches; see rehearsals.h.
+    std::vector<Dispatch> rehearsals;
     /// The storage and format of each of the graph's inputs and outputs.
     std::vector<int> input_storages, output_storages;
     std::vector<Edge> inputs, outputs;

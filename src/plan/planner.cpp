@@ -6,7 +6,7 @@
 #include "plan/memory.h"
 #include "plan/placement.h"
 #include "plan/plan.h"
-#include "plan/warm_ups.h"
+#include "plan/rehearsals.h"
 
 namespace tessera {
 namespace {
@@ -58,7 +58,7 @@ public:
 
         if (!uses_addresses(device_)) separate_descriptor_hazards();
         order_steps();
-        add_warm_ups(plan_, device_);
+        add_rehearsals(plan_, device_);
         assign_offsets(plan_, options_.guard_bytes);
         check_sizes();
         return std::move(plan_);

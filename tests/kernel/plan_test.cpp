@@ -69,5 +69,29 @@ TEST_F(Planning, TakesWinogradOnlyWithoutMatrixUnitsAndOnLargeLayers) {
     EXPECT_EQ(transforms(h100(), 128), 0);
 }
 
+TEST(Rehearsals, ComeEarlyAndTouchNothingThatStepsUse) {
+    Builder builder;
+    Value x = builder.input({64, 4096});
+    for (const int64_t outputs : {4096, 1024, 256})
+        x = builder.matmul(x, builder.constant(Tensor::allocate({x.shape[1], outputs})));
+    const TileChooser tiles(h100());
+    const Plan plan = make_plan(builder.finish(std::array{x}), tiles.device(), kVulkanKernels, {&tiles});
+
+    ASSERT_EQ(plan.rehearsals.size(), 2);
+    for (const Dispatch& rehearsal : plan.rehearsals) {
+        EXPECT_EQ(rehearsal.level, 0);
+        for (const Dispatch::Operand& operand : rehearsal.operands) {
+            const Storage& stage = plan.storages[operand.storage];
+            if (stage.space == Space::Constant) continue;
+            ASSERT_EQ(stage.space, Space::Arena);
+            for (const Dispatch::Operand& live : plan.steps[0].dispatch.operands) {
+                const Storage& used = plan.storages[live.storage];
+                EXPECT_TRUE(used.space != Space::Arena || used.offset >= stage.offset + stage.bytes ||
+                            stage.offset >= used.offset + used.bytes);
+            }
+        }
+    }
+}
+
 }  // namespace
 }  // namespace tessera::test

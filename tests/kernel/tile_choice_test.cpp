@@ -113,5 +113,17 @@ TEST(ForcedLoop, IsAnErrorWhereTheDeviceCannotRunIt) {
     EXPECT_EQ(TileChooser(h100(), Loop::Nv).choose(product(1, 64, 64)).tile.loop, Loop::Nv);
 }
 
+TEST(Int8Tiles, AreTheChoiceWhereTheyPay) {
+    const auto takes_integers = [](const Capabilities& device, int64_t n, bool matrix_units) {
+        return TileChooser(device)
+            .choose({.m = 50, .n = n, .k = 4096, .matrix_units = matrix_units, .packable = true, .integers = true})
+            .tile.integers;
+    };
+    EXPECT_TRUE(takes_integers(h100(), 4096, true));
+    EXPECT_FALSE(takes_integers(h100(), 64, true));
+    EXPECT_TRUE(takes_integers(h100(), 64, false));
+    EXPECT_FALSE(takes_integers({}, 64, false));
+}
+
 }  // namespace
 }  // namespace tessera::test

@@ -124,7 +124,8 @@ TEST_P(Products, Int8) {
         const auto loop = std::ranges::find_if(
             kLoopNames, [&](auto name) { return step.kernel.find(text(", ", name, " ")) != std::string::npos; });
         if (loop == std::end(kLoopNames)) continue;
-        const bool can = !integer_tiles_for(static_cast<Loop>(loop - kLoopNames), device, false).empty();
+        const bool can = (loop != kLoopNames || device.fragments == Fragments::Simulated) &&
+                         !integer_tiles_for(static_cast<Loop>(loop - kLoopNames), device, false).empty();
         EXPECT_EQ(step.kernel.find(text(*loop, " int8")) != std::string::npos, can && step.shape[0] != 9)
             << step.kernel;
         steps++;

@@ -185,7 +185,6 @@ private:
             {"STAGES", tile.stages},
             {"PREFETCH", tile.prefetch},
             {"BANDS", tile.bands},
-            {"PASSES", tile.passes()},
             {"BAND_ROWS", tile.band_rows()},
             {"ROW_PADDING", tile.row_padding()},
             {"DIRECT_LOADS", tile.is_direct()},
@@ -270,7 +269,6 @@ MatmulProblem matmul_problem(const Lowering& lowering, int64_t m, int64_t n, int
 void bind_matrices(DispatchBuilder& kernel, const Tile& tile) {
     kernel.constant(kLoopMacros[static_cast<int>(tile.loop)], 1);
     if (tile.integers) kernel.constant("INTEGERS", 1);
-    if (tile.integers && getenv("X_IO")) kernel.constant("X_IO", 1);  // XXX
     if (!uses_matrix_units(tile.loop)) return;
     kernel.use_subgroups();
     kernel.use_halves();

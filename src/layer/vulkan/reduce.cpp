@@ -41,7 +41,7 @@ Groups find_groups(const Lowering& lowering, const TensorRef& x, unsigned reduce
 
     // Each lane takes few vectors while that fills the device, and more once there is work enough.
     const Capabilities& device = lowering.device();
-    const int max_threads = device.software ? 64 : std::min(device.max_workgroup_size, getenv("X_RT") ? atoi(getenv("X_RT")) : 512);  // XXX
+    const int max_threads = device.software ? 64 : std::min(device.max_workgroup_size, 512);
     const int64_t busy_threads = int64_t{512} * device.compute_units;
     const int64_t per_lane = groups.count() * groups.elements() > 4 * busy_threads ? 8 : 2;
     const int64_t wanted_lanes = power_of_two_from(ceil_div(groups.elements(), per_lane));
@@ -58,7 +58,7 @@ Groups find_groups(const Lowering& lowering, const TensorRef& x, unsigned reduce
 
     if (may_cut && groups.per_lane() > kLongestRun) {
         groups.parts =
-            std::clamp<int64_t>((getenv("X_RP") ? atoi(getenv("X_RP")) : 8) * busy_threads / (groups.count() * groups.lanes), 1, groups.per_lane() / 8);
+            std::clamp<int64_t>(2 * busy_threads / (groups.count() * groups.lanes), 1, groups.per_lane() / 8);
     }
     return groups;
 }
@@ -168,6 +168,10 @@ void add_moments(Lowering& lowering, const TensorRef& x, unsigned axes) {
 
 /// For a result of the input's shape.
 void add_rewriting(Lowering& lowering, DispatchBuilder& kernel, const Groups& groups) {
+    bool same_sides = groups.steps > 1 && (!groups.cols_reduced || groups.lanes % groups.quads() == 0);
+    for (int side = 1; side <= std::ssize(lowering.node().epilogue.sides); side++)
+        same_sides &= volume(permuted(lowering.source(side).tensor.shape, groups.step_axes)) == 1;
+    kernel.constant("SAME_SIDES", int{same_sides});
     kernel.argument("STEP_EXTENT", groups.steps, groups.steps == 1);
     Dims rows = groups.row_axes;
     for (const int64_t axis : groups.step_axes) rows.push_back(axis);

@@ -1,7 +1,6 @@
 #include "layer/vulkan/row_attention.h"
 
 #include <bit>
-#include <cstdlib>
 
 #include "layer/vulkan/kernels.h"
 
@@ -16,8 +15,7 @@ constexpr int kKeysPerLane = 4;
 int inner_count(int64_t width) { return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(ceil_div(width, 4)))); }
 
 int thread_count(const Capabilities& device, int64_t width) {
-    const int forced = getenv("X_AT") ? atoi(getenv("X_AT")) : 128;
-    const int wanted = device.software ? std::max<int>(64, kFewQueries * inner_count(width)) : forced;
+    const int wanted = device.software ? std::max<int>(64, kFewQueries * inner_count(width)) : 256;
     return std::min<int>(wanted, std::bit_floor<unsigned>(device.max_workgroup_size));
 }
 
@@ -31,16 +29,17 @@ public:
           values_(read(keys + 1)),
           width_(std::max(keys_.shape[3], values_.shape[3])),
           threads_(thread_count(lowering.device(), width_)),
-          kernel(lowering.begin("row_attention.comp", threads_)) {
-        if (lowering.may_shuffle()) kernel.use_shuffles();
+          kernel_(lowering.begin("row_attention.comp", threads_)) {
+        if (lowering.may_shuffle()) kernel_.use_shuffles();
         bind_rows("q", q_);
-        kernel.tensor("keys", keys_, access, {{"head", {0, 1}}, {"token", {2}}, {"col", {3}}});
-        kernel.tensor("values", values_, access, {{"head", {0, 1}}, {"token", {2}}, {"col", {3}}});
+        kernel_.tensor("keys", keys_, access, {{"head", {0, 1}}, {"token", {2}}, {"col", {3}}});
+        kernel_.tensor("values", values_, access, {{"head", {0, 1}}, {"token", {2}}, {"col", {3}}});
     }
 
+    DispatchBuilder& kernel() { return kernel_; }
     TensorRef read(int input) { return lowering_.read(input, axis_range(0, 4)); }
     void bind_rows(std::string_view name, const TensorRef& tensor) {
-        kernel.tensor(name, tensor, Access::Read, {{"row", {0, 1, 2}}, {"col", {3}}});
+        kernel_.tensor(name, tensor, Access::Read, {{"row", {0, 1, 2}}, {"col", {3}}});
     }
     void bind_mask(int input) {
         bind_rows("mask", read(input).broadcast({q_.shape[0], q_.shape[1], q_.shape[2], keys_.shape[2]}));
@@ -48,34 +47,33 @@ public:
     void bind_table(std::string_view name, int input) {
         TensorRef table = read(input);
         table = table.broadcast({q_.shape[0], table.shape[1], table.shape[2], table.shape[3]});
-        kernel.tensor(name, table, Access::Read, {{"item", {0}}, {"token", {2}}, {"col", {3}}}, 4);
+        kernel_.tensor(name, table, Access::Read, {{"item", {0}}, {"token", {2}}, {"col", {3}}}, 4);
     }
 
     void add(float scale, bool stores_halves) {
         const int inner = inner_count(width_), lanes = threads_ / inner;
         const int64_t queries = volume(q_.shape, 0, 3), room = keys_.shape[2];
         const int64_t splits = split_count(queries, lanes);
-        lowering_.bind_result(kernel, nullptr, {0, 1, 2}, {3}, 8, stores_halves);
-        if (splits > 1) lowering_.bind_partials(kernel, queries * splits * (inner + 1) * 4, queries);
-        kernel.constant("IN_TEAMS", int{splits > 1});
-        kernel.constant("INNER", inner);
-        kernel.constant("LANES", lanes);
-        kernel.argument("KEY_SIZE", keys_.shape[3], true);
-        kernel.argument("VALUE_SIZE", values_.shape[3], true);
-        kernel.argument("ROOM", room);
-        kernel.divisor("SPLITS", splits, splits == 1);
-        kernel.divisor("QUERIES", q_.shape[1] / keys_.shape[1] * q_.shape[2]);
-        kernel.argument("SCALE", scale);
-        lowering_.add(kernel, queries * splits, nullptr).flops =
+        lowering_.bind_result(kernel_, nullptr, {0, 1, 2}, {3}, 8, stores_halves);
+        if (splits > 1) lowering_.bind_partials(kernel_, queries * splits * (inner + 1) * 4, queries);
+        kernel_.constant("IN_TEAMS", int{splits > 1});
+        kernel_.constant("INNER", inner);
+        kernel_.constant("LANES", lanes);
+        kernel_.argument("KEY_SIZE", keys_.shape[3], true);
+        kernel_.argument("VALUE_SIZE", values_.shape[3], true);
+        kernel_.argument("ROOM", room);
+        kernel_.divisor("SPLITS", splits, splits == 1);
+        kernel_.divisor("QUERIES", q_.shape[1] / keys_.shape[1] * q_.shape[2]);
+        kernel_.argument("SCALE", scale);
+        lowering_.add(kernel_, queries * splits, nullptr).flops =
             2.0 * static_cast<double>(queries) * static_cast<double>(room * (keys_.shape[3] + values_.shape[3]));
     }
 
 private:
-    /// Enough for one round each, or to fill the device.
+    /// Enough for one round each, or to fill the device. Joining a team takes about as long as a round.
     int64_t split_count(int64_t queries, int lanes) const {
-        const int least = getenv("X_AR") ? atoi(getenv("X_AR")) : 2;
         const int64_t rounds = ceil_div(keys_.shape[2], int64_t{kKeysPerLane} * lanes);
-        if (rounds <= least || lowering_.spare_buffers() < 2) return 1;
+        if (rounds <= 2 || lowering_.spare_buffers() < 2) return 1;
         const int64_t filling = int64_t{1024} * lowering_.device().compute_units / (queries * threads_);
         return std::clamp<int64_t>(std::min(filling, rounds), 1, lanes);
     }
@@ -84,9 +82,7 @@ private:
     TensorRef q_, keys_, values_;
     int64_t width_;
     int threads_;
-
-public:
-    DispatchBuilder kernel;
+    DispatchBuilder kernel_;
 };
 
 }  // namespace
@@ -105,7 +101,7 @@ void add_row_attention(const op::Attention& operation, Lowering& lowering) {
 
 void lower(const Cached& operation, Lowering& lowering) {
     RowAttention attention(lowering, Cached::kKeys, Access::Update);
-    DispatchBuilder& kernel = attention.kernel;
+    DispatchBuilder& kernel = attention.kernel();
     const TensorRef k = attention.read(Cached::kNewKeys);
     attention.bind_rows("k", k);
     attention.bind_rows("v", attention.read(Cached::kNewValues));

@@ -18,13 +18,13 @@ uint64_t next_id() {
 /// Takes the steps' preambles, which nothing needs afterwards.
 std::vector<ShaderVariant> take_variants(Plan& plan) {
     std::vector<ShaderVariant> variants;
-    variants.reserve(plan.steps.size() + plan.warm_ups.size());
+    variants.reserve(plan.steps.size() + plan.rehearsals.size());
     const auto take = [&](Dispatch& dispatch) {
         variants.push_back({std::string(dispatch.file), std::move(dispatch.preamble),
                             dispatch.by_address ? 0 : dispatch.operands.size(), dispatch.full_subgroups});
     };
     for (Step& step : plan.steps) take(step.dispatch);
-    std::ranges::for_each(plan.warm_ups, take);
+    std::ranges::for_each(plan.rehearsals, take);
     return variants;
 }
 
@@ -67,7 +67,7 @@ void Executable::encode(CommandList& commands, const Locator& locate, int timed_
 
     if (timed) commands.timestamp();
     double flops = 0;
-    size_t warm_up = 0;
+    size_t rehearsal = 0;
     for (size_t i = 0; i < plan.steps.size(); i++) {
         const Step& step = plan.steps[i];
         const Dispatch& dispatch = step.dispatch;
@@ -79,8 +79,8 @@ void Executable::encode(CommandList& commands, const Locator& locate, int timed_
         }
         flops += step.flops + kFlopsPerByte * step.bytes;
 
-        for (; warm_up < plan.warm_ups.size() && plan.warm_ups[warm_up].level == dispatch.level; warm_up++)
-            add(plan.warm_ups[warm_up], *pipelines[plan.steps.size() + warm_up]);
+        for (; rehearsal < plan.rehearsals.size() && plan.rehearsals[rehearsal].level == dispatch.level; rehearsal++)
+            add(plan.rehearsals[rehearsal], *pipelines[plan.steps.size() + rehearsal]);
         for (int repeat = 0; repeat < std::max(timed_burst, 1); repeat++) {
             if (repeat > 0) commands.barrier();
             add(dispatch, *pipelines[i]);

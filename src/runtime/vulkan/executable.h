@@ -20,7 +20,7 @@ struct Executable {
     /// No two executables of a process have the same.
     uint64_t id;
     Plan plan;
-    std::vector<const Pipeline*> pipelines;  ///< one for each step, and then for each warm-up
+    std::vector<const Pipeline*> pipelines;  ///< one for each step, and then for each rehearsal
     std::vector<DeviceConstant> constants;
     /// Steps of more work than this go to separate submissions.
     double flops_per_submission;

@@ -7,8 +7,6 @@
 #include "kernel/dispatch.h"
 #include "runtime/vulkan/host_copy.h"
 
-#include <chrono>  // XXX
-double x_waited;  // XXX
 namespace tessera {
 namespace {
 
@@ -162,10 +160,8 @@ void Stream::run(CommandList* then) {
         commands_->end();
         commands_->submit();
     }
-    const auto x0 = std::chrono::steady_clock::now();  // XXX
     if (then) then->wait();
     if (commands_) commands_->wait();
-    x_waited += std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - x0).count();  // XXX
     for (const std::shared_ptr<Buffer>& buffer : buffers_) buffer->invalidate();
 }
 

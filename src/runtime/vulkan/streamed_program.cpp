@@ -129,13 +129,6 @@ WideLayers StreamedProgram::execute(Stream& stream, const Executable& executable
                            static_cast<size_t>(storage.offset), bytes};
     };
 
-    if (getenv("X_PROF")) {  // XXX
-        auto c = stream.device()->create_command_list(); c->begin(); c->fill(counters, 0); c->barrier(); executable.encode(*c, locate, 1); c->end();
-        stream.finish(c.get()); c->submit(); c->wait(); auto t = c->timestamps(); const size_t n = plan.steps.size();
-        for (size_t i = 0; i < n; i++) if (i < 4 || i + 26 > n) { auto& s = plan.steps[i];
-            printf("  %7.1f L%d %s wg %ld %s\n", t[i + 1] - t[i], s.dispatch.level, std::string(s.dispatch.file).c_str(), s.dispatch.workgroups, s.problem ? text(*s.problem, ", ", s.tile).c_str() : ""); }
-        printf("  total %.0f\n", t.back());
-    }
     std::shared_ptr<CommandList> commands = recordings_.find(key);
     if (!commands) {
         commands = stream.device()->borrow_command_list();

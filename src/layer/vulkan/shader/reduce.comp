@@ -85,9 +85,20 @@ vec4 over_group(uint how, vec4 total) {
     result = over_group(how, result)
 
 #ifdef STEP_EXTENT
+// With SAME_SIDES, all of a lane's vectors have those of its first.
+Sides first_sides;
+
+void load_first_sides(uint row) {
+    uint step, col;
+    locate(0, step, col);
+    if (SAME_SIDES != 0) first_sides = load_sides(row * STEP_EXTENT, col, COLS);
+}
+
 void store_vector(uint row, uint i, vec4 value) {
     uint step, col;
-    if (locate(i, step, col)) finish(row * STEP_EXTENT + step, col, COLS, value);
+    if (!locate(i, step, col)) return;
+    row = row * STEP_EXTENT + step;
+    finish(row, col, COLS, value, SAME_SIDES != 0 ? first_sides : load_sides(row, col, COLS));
 }
 #endif
 
@@ -185,6 +196,9 @@ void main() {
     first_element = own_part * PER_LANE * LANES + lane;
     base = x_row(group);
     if (HOLDS_ALL != 0) hold(0);
+#ifdef STEP_EXTENT
+    load_first_sides(group);
+#endif
 
 #if SOFTMAX
     REDUCE(centre, kMax, v);

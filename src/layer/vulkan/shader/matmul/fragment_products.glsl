@@ -10,7 +10,7 @@
 #if SIMULATED_FRAGMENTS
 
 #define Sums SumQuad
-shared uvec4 lane_operands[kPassGroups + 2][THREADS];
+shared uvec4 lane_operands[kGroups + 2][THREADS];
 
 float dot_of_halves(uvec4 a, uvec4 b) {
     float sum = 0;
@@ -25,19 +25,19 @@ uvec2 bytes_as_halves(uint word) {
 }
 #endif
 
-void add_fragments(inout Sums sums[kPassGroups], uvec4 w0, uvec4 w1, uvec4 x[kPassGroups]) {
+void add_fragments(inout Sums sums[kGroups], uvec4 w0, uvec4 w1, uvec4 x[kGroups]) {
 #if INTEGERS
     w1 = uvec4(bytes_as_halves(w0.z), bytes_as_halves(w0.w)).xzyw;
     w0 = uvec4(bytes_as_halves(w0.x), bytes_as_halves(w0.y)).xzyw;
 #endif
     barrier();
-    for (uint i = 0; i < kPassGroups; i++) lane_operands[i][THREAD] = x[i];
-    lane_operands[kPassGroups][THREAD] = uvec4(w0.xz, w1.xz);
-    lane_operands[kPassGroups + 1][THREAD] = uvec4(w0.yw, w1.yw);
+    for (uint i = 0; i < kGroups; i++) lane_operands[i][THREAD] = x[i];
+    lane_operands[kGroups][THREAD] = uvec4(w0.xz, w1.xz);
+    lane_operands[kGroups + 1][THREAD] = uvec4(w0.yw, w1.yw);
     barrier();
-    for (uint i = 0; i < 16 * kPassGroups; i++) {
+    for (uint i = 0; i < 16 * kGroups; i++) {
         const uint group = i / 16, element = i / 4 % 4, t = i % 4;
-        sums[group][element] += MATRIX_SUM(dot_of_halves(lane_operands[kPassGroups + element / 2][THREAD - LANE_T + t],
+        sums[group][element] += MATRIX_SUM(dot_of_halves(lane_operands[kGroups + element / 2][THREAD - LANE_T + t],
                                                          lane_operands[group][32 * PART + 4 * (2 * LANE_T + element % 2) + t]));
     }
 }
@@ -60,14 +60,10 @@ MATRIX_B pixel_matrix(uvec4 halves) {
     return matrix;
 }
 
-void add_fragments(inout Sums sums[kPassGroups], uvec4 w0, uvec4 w1, uvec4 x[kPassGroups]) {
+void add_fragments(inout Sums sums[kGroups], uvec4 w0, uvec4 w1, uvec4 x[kGroups]) {
     MATRIX_A weights;
-#if X_IO
-    [[unroll]] for (int i = 0; i < 16; i++) weights[i] = unpack8(int(w0.xyzw[i / 4]))[i % 4];
-#else
     [[unroll]] for (int i = 0; i < 16; i++) weights[i] = unpack8(int(w0.xzyw[i / 4]))[i % 4];
-#endif
-    [[unroll]] for (uint group = 0; group < kPassGroups; group++) {
+    [[unroll]] for (uint group = 0; group < kGroups; group++) {
         sums[group] = coopMatMulAdd(weights, pixel_matrix(x[group]), sums[group]);
     }
 }
@@ -89,10 +85,10 @@ MATRIX_B pixel_matrix(uvec2 words) {
     return matrix;
 }
 
-void add_fragments(inout Sums sums[kPassGroups], uvec4 w0, uvec4 w1, uvec4 x[kPassGroups]) {
+void add_fragments(inout Sums sums[kGroups], uvec4 w0, uvec4 w1, uvec4 x[kGroups]) {
     const MATRIX_A first = weight_matrix(w0), second = weight_matrix(w1);
-    [[unroll]] for (uint i = 0; i < kPassGroups; i++) sums[i] = coopMatMulAdd(first, pixel_matrix(x[i].xy), sums[i]);
-    [[unroll]] for (uint i = 0; i < kPassGroups; i++) sums[i] = coopMatMulAdd(second, pixel_matrix(x[i].zw), sums[i]);
+    [[unroll]] for (uint i = 0; i < kGroups; i++) sums[i] = coopMatMulAdd(first, pixel_matrix(x[i].xy), sums[i]);
+    [[unroll]] for (uint i = 0; i < kGroups; i++) sums[i] = coopMatMulAdd(second, pixel_matrix(x[i].zw), sums[i]);
 }
 
 #endif

@@ -3,8 +3,6 @@
 // subgroups has kGroups groups of 8 rows, and kMatrices matrices of 16 columns.
 
 const uint kGroups = TILE_M / (8 * PARTS_M);
-// A step goes over them in several passes where the sums leave too few registers for all of x.
-const uint kPassGroups = kGroups / PASSES;
 const uint kMatrices = TILE_N / (16 * PARTS_N);
 const uint kSteps = TILE_K / (32 * PARTS_K);
 
@@ -30,8 +28,7 @@ const uint kStepUnits = 64;
 const uint kStepUnits = 128;
 #endif
 
-Sums sums[kMatrices][PASSES][kPassGroups];
-#define SUMS(matrix, group) sums[matrix][(group) / kPassGroups][(group) % kPassGroups]
+Sums sums[kMatrices][kGroups];
 uint column_blocks[kMatrices / 2];
 uint block_starts[kMatrices / 2];
 // A ring of this subgroup's next steps.
@@ -60,21 +57,21 @@ void prepare_loop() {
     }
     steps_done = 0;
     [[unroll]] for (uint i = 0; i < PREFETCH * kMatrices; i++) fetch_weights(i / kMatrices, i / kMatrices, i % kMatrices);
-    [[unroll]] for (uint i = 0; i < kMatrices * kGroups; i++) SUMS(i / kGroups, i % kGroups) = Sums(0);
+    [[unroll]] for (uint i = 0; i < kMatrices * kGroups; i++) sums[i / kGroups][i % kGroups] = Sums(0);
 }
 
-void add_matrix(uint matrix, uint slot, uint pass, uvec4 x[kPassGroups], bool more) {
+void add_matrix(uint matrix, uint slot, uvec4 x[kGroups], bool more) {
 #if WEIGHT_BITS
-    if (pass == 0) weights[slot][matrix] = expand_run(weights[slot][matrix]);
+    weights[slot][matrix] = expand_run(weights[slot][matrix]);
 #endif
-    add_fragments(sums[matrix][pass], weights[slot][matrix][0], weights[slot][matrix][1], x);
-    if (more && pass == PASSES - 1) fetch_weights(steps_done + PREFETCH, slot, matrix);
+    add_fragments(sums[matrix], weights[slot][matrix][0], weights[slot][matrix][1], x);
+    if (more) fetch_weights(steps_done + PREFETCH, slot, matrix);
 }
 
 // With `more`, a later step's weights are fetched in the place of this one's.
-void add_units(uint slot, uint pass, uvec4 x[kPassGroups], bool more) {
-    REPEAT(kMatrices, add_matrix(i, slot, pass, x, more))
-    if (pass == PASSES - 1) steps_done++;
+void add_units(uint slot, uvec4 x[kGroups], bool more) {
+    REPEAT(kMatrices, add_matrix(i, slot, x, more))
+    steps_done++;
 }
 
 // The packing gives a lane four neighbouring columns in each pair of matrices.
@@ -83,7 +80,7 @@ void spill_row(uint i, uint band_row) {
     [[unroll]] for (uint j = 0; j < kMatrices; j += 2) {
         [[unroll]] for (uint e = 0; e < 2; e++) {
             const uint at = PART_K * kBandSize + (ROW_OF(band_row) + 2 * LANE_T + e) * kBandPitch + BLOCK_OF(j / 2) * 8;
-            tiles[at + LANE_G] = bits_of_sums(SumQuad(SUMS(j, i)[e], SUMS(j, i)[2 + e], SUMS(j + 1, i)[e], SUMS(j + 1, i)[2 + e]));
+            tiles[at + LANE_G] = bits_of_sums(SumQuad(sums[j][i][e], sums[j][i][2 + e], sums[j + 1][i][e], sums[j + 1][i][2 + e]));
         }
     }
 }

@@ -14,7 +14,7 @@ void fetch_pixels(uint chunk, uint slot) {
 }
 
 void add_chunk(uint chunk, uint slot, bool more) {
-    add_units(slot, 0, pixels[slot], more);
+    add_units(slot, pixels[slot], more);
     if (more) fetch_pixels(chunk + PREFETCH, slot);
 }
 

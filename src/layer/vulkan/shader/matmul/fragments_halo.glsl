@@ -44,7 +44,7 @@ void add_step(uint chunk, uint own_step, uint slot) {
     const uint pixel = TURN(own_step) % kChannelSteps * HALO_PIXELS + tap / 3 * HALO_X_VALUE + tap % 3;
     uvec4 x[kGroups];
     [[unroll]] for (uint i = 0; i < kGroups; i++) x[i] = tiles[first_taps[i] + chunk % STAGES * kStageUnits + 4 * pixel];
-    add_units(slot, 0, x, true);
+    add_units(slot, x, true);
 }
 
 void multiply_tile() {

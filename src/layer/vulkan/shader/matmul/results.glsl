@@ -56,15 +56,29 @@ void deliver(uint quad, vec4 sums, Sides unused) {
     if (locate_quad(quad, row, col)) PARTIAL(split, quad) = sums;
 }
 
+// So many quads load their parts together.
+const uint kOwnQuadCount = CEIL_DIV(kTileQuads, THREADS);
+const uint kJoinedAtOnce = UNROLLED != 0 ? min(kOwnQuadCount, clamp(16 / SPLITS, 1, 4)) : 1;
+vec4 joined_sums[kJoinedAtOnce];
+Sides joined_sides[kJoinedAtOnce];
+
+// The parts of a quad outside y were never written, and their sum is dropped.
+void join_quad(uint quad, uint i) {
+    quad = min(quad, kTileQuads - 1);
+    joined_sides[i] = sides_of(quad);
+    joined_sums[i] = vec4(0);
+    [[unroll]] for (uint part = 0; part < SPLITS; part++) joined_sums[i] += PARTIAL(part, quad);
+}
+
+void finish_joined(uint quad, uint i) {
+    if (quad < kTileQuads) finish_quad(quad, joined_sums[i], joined_sides[i]);
+}
+
 void combine_splits() {
     if (!arrives_last(tile_number, SPLITS)) return;
-    for (uint quad = THREAD; quad < kTileQuads; quad += THREADS) {
-        uint row, col;
-        if (!locate_quad(quad, row, col)) continue;
-        const Sides sides = sides_of(quad);
-        vec4 sums = vec4(0);
-        [[unroll]] for (uint part = 0; part < SPLITS; part++) sums += PARTIAL(part, quad);
-        finish_quad(quad, sums, sides);
+    [[dont_unroll]] for (uint first = THREAD; first < kTileQuads; first += kJoinedAtOnce * THREADS) {
+        REPEAT(kJoinedAtOnce, join_quad(first + i * THREADS, i))
+        REPEAT(kJoinedAtOnce, finish_joined(first + i * THREADS, i))
     }
 }
 

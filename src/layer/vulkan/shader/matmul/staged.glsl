@@ -14,14 +14,12 @@ const uint kPitch = STAGES * kUnits + ROW_PADDING;
 #include "matmul/shared.glsl"
 #elif LOOP_FRAGMENTS
 #include "matmul/fragments.glsl"
-void add_pass(uint stage, uint step, uint pass) {
+void add_step(uint stage, uint step) {
     const uint at = stage + (step * PARTS_K + PART_K) * 4 + LANE_T;
-    uvec4 x[kPassGroups];
-    [[unroll]] for (uint i = 0; i < kPassGroups; i++) x[i] = tiles[at + (ROW_OF(pass * kPassGroups + i) + LANE_G) * kPitch];
-    add_units(step % PREFETCH, pass, x, true);
+    uvec4 x[kGroups];
+    [[unroll]] for (uint i = 0; i < kGroups; i++) x[i] = tiles[at + (ROW_OF(i) + LANE_G) * kPitch];
+    add_units(step % PREFETCH, x, true);
 }
-
-void add_step(uint stage, uint step) { REPEAT(PASSES, add_pass(stage, step, i)) }
 #else
 #include "matmul/khr.glsl"
 #endif
