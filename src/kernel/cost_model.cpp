@@ -33,6 +33,8 @@ constexpr Rates kVectorRates{0.02, 0.02, 0, 0, 0.4, 0.09, 600, 0, 160, 0.8};
 
 /// What a compute unit gets from the device's memory when all are reading.
 constexpr double kMemoryBytesPerCycle = 11.5;
+/// For staged `fragments` whose splits do not share K evenly, so that its loads have a condition.
+constexpr double kRaggedShare = 1.15;
 constexpr double kUnpackCycles = 0.0066;
 constexpr double kScalarLoadCycles = 1.3;
 constexpr double kHaloStartCycles = 700;
@@ -112,8 +114,10 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
     const double resident = std::clamp(std::floor(kRegistersPerUnit / (registers * tile.threads)), 1.0, 16.0);
     const auto per_unit = static_cast<double>(ceil_div(tile.workgroups(problem), device.compute_units));
     const double joining = tile.splits > 1 ? kSplitCycles + quads * tile.splits * kSplitQuadCycles : 0;
-    const double on_chip =
-        overlapped(per_unit * (overlapped(memory, work) + leaving), std::ceil(per_unit / resident) * alone);
+    const bool is_ragged = tile.splits > 1 && tile.staging == Staging::Rows && fragments &&
+                           problem.k % (int64_t{tile.k} * tile.splits) != 0;
+    const double on_chip = (is_ragged ? kRaggedShare : 1) * overlapped(per_unit * (overlapped(memory, work) + leaving),
+                                                                       std::ceil(per_unit / resident) * alone);
     const double streaming =
         cold * weight_count(problem) * weight_bytes / (kMemoryBytesPerCycle * device.compute_units);
     // These two overlap better than the others.

@@ -90,12 +90,17 @@ Timing time_calls(int loops, const std::function<void()>& call) {
         call();
         return ncnn::get_current_time() - start;
     };
-    constexpr double kWarmUpMilliseconds = 250;
+    // A device that has been idle takes a while to raise its clock.
+    constexpr double kIdleMilliseconds = 100, kColdMilliseconds = 250, kWarmMilliseconds = 10;
+    thread_local double last_end = -INFINITY;
     call();
-    for (double spent = 0; spent < kWarmUpMilliseconds;) spent += timed();
+    const double warm_up =
+        ncnn::get_current_time() - last_end > kIdleMilliseconds ? kColdMilliseconds : kWarmMilliseconds;
+    for (double spent = 0; spent < warm_up;) spent += timed();
 
     std::vector<double> times(loops);
     std::ranges::generate(times, timed);
+    last_end = ncnn::get_current_time();
     return Timing::of(times);
 }
 

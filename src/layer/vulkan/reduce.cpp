@@ -75,8 +75,10 @@ DispatchBuilder begin_reduction(Lowering& lowering, const TensorRef& x, const Gr
     kernel.constant("LANES", groups.lanes);
     kernel.constant("INNER", groups.inner);
     kernel.constant("COLS_REDUCED", int{groups.cols_reduced});
-    kernel.argument("COLS", groups.cols);
-    kernel.divisor("QUADS", groups.quads());
+    // A large reduction whose columns are channels is worth a shader of its own, which knows their number.
+    const bool cols_fixed = groups.parts > 1 && groups.col_axes[0] < x.shape.size() - 2;
+    kernel.argument("COLS", groups.cols, cols_fixed);
+    kernel.divisor("QUADS", groups.quads(), cols_fixed);
     kernel.argument("PARTS", groups.parts, groups.parts == 1);
     if (groups.parts > 1) kernel.divisor("ROWS", groups.rows);
     kernel.argument("ELEMENTS", groups.elements());
