@@ -8,8 +8,8 @@
 namespace tessera {
 
 Tensor RandomWeights::tagged(const Dims& shape, Role role) {
-    last_was_int8_ = role == Role::Int8 || role == Role::Packed;
-    if (!last_was_int8_) return raw(shape, role);
+    last_role_ = role;
+    if (!last_was_int8()) return raw(shape, role);
     Tensor tensor = uniform(shape, 0, 127);
     for (float& value : std::span(tensor.data.get(), tensor.size())) value = std::round(value);
     return tensor;
@@ -20,6 +20,17 @@ Tensor RandomWeights::raw(const Dims& shape, Role role) {
     const auto fan_in = static_cast<float>(volume(shape, 1, shape.size()));
     const float radius = role == Role::Matrix ? std::sqrt(3 * 1.2F / fan_in) : 0.1F;
     return uniform(shape, role == Role::Positive ? 1 : 0, radius);
+}
+
+Tensor RandomWeights::scales(const Dims& shape, float typical) {
+    Tensor tensor = uniform(shape, typical, typical / 10);
+    if (last_role_ != Role::Packed) return tensor;
+    // The integers of a block average -1/2. With scales of one sign, that bias grows through a wide network until
+    // every input gives one output or its negative, and a check of the output shows nothing.
+    const Tensor signs = uniform(shape, 0, 1);
+    std::transform(tensor.data.get(), tensor.data.get() + tensor.size(), signs.data.get(), tensor.data.get(),
+                   [](float scale, float sign) { return std::copysign(scale, sign); });
+    return tensor;
 }
 
 Tensor RandomWeights::uniform(const Dims& shape, float centre, float radius) {

@@ -15,14 +15,14 @@ public:
 
     Tensor tagged(const Dims& shape, Role role = Role::Matrix) override;
     Tensor raw(const Dims& shape, Role role = Role::Offset) override;
-    Tensor scales(const Dims& shape, float typical) override { return uniform(shape, typical, typical / 10); }
-    bool last_was_int8() const override { return last_was_int8_; }
+    Tensor scales(const Dims& shape, float typical) override;
+    bool last_was_int8() const override { return last_role_ == Role::Int8 || last_role_ == Role::Packed; }
 
 private:
     Tensor uniform(const Dims& shape, float centre, float radius);
 
     uint64_t state_;
-    bool last_was_int8_ = false;
+    Role last_role_ = Role::Matrix;
 };
 
 /// Passes on another reader's weights, and writes them to `file` as a `.bin` that any ncnn can load.

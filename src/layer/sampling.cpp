@@ -61,11 +61,16 @@ private:
     op::Resize::Axis mapping(int64_t from, int64_t to, const Target& target) const {
         const float ratio = static_cast<float>(from) / static_cast<float>(to);
         const bool is_scaled = target.size == 0 && expression_.empty();
+        const auto scaled_step = [&] {
+            require(target.scale > 0 && static_cast<float>(to) / target.scale <= static_cast<float>(kMaxElements),
+                    "cannot scale ", from, " elements by ", target.scale);
+            return 1 / target.scale;
+        };
         if (kind_ == Kind::Nearest)
-            return {is_scaled && (!has_reference_ || target.scale != 1) && to > 1 ? 1 / target.scale : ratio};
+            return {is_scaled && (!has_reference_ || target.scale != 1) && to > 1 ? scaled_step() : ratio};
         if (!aligns_corners_) {
             const bool uses_scale = is_scaled && !has_reference_ && (from != to || kind_ == Kind::Cubic);
-            const float step = uses_scale ? 1 / target.scale : ratio;
+            const float step = uses_scale ? scaled_step() : ratio;
             return {step, (step - 1) / 2};
         }
         return {to == 1 ? 0 : static_cast<float>(from - 1) / static_cast<float>(to - 1)};

@@ -102,6 +102,13 @@ TEST_P(Refusing, ShapesThatDoNotFit) {
     EXPECT_EQ(run(random_mat(2, 2, 3)).size(), 4);
 }
 
+TEST_P(Refusing, AResizeByAScaleThatGivesNoPositions) {
+    for (const char* scale : {"0.0", "-2.0", "1e-30"}) {
+        load(text("Input in 0 1 x\nInterp grow 1 1 x y 0=3 4=5 1=", scale, "\n"));
+        EXPECT_THAT(refusal(mat({1, 2, 3, 4}).reshape(2, 2)), Says("'grow'", "cannot scale"));
+    }
+}
+
 TEST_P(Refusing, MisusedExtractors) {
     EXPECT_THAT(refusal(mat({1})), Says("no model is loaded"));
     ASSERT_EQ(net->load_param_mem(kGraph.c_str()), 0);
