@@ -27,11 +27,11 @@ def draw_ratios(paths: list[Path]) -> None:
     _, panels = pyplot.subplots(1, len(PEERS), sharey=True, figsize=(9, 1 + len(rows) / 5), layout="constrained")
     for panel, (peer, name) in zip(panels, PEERS.items(), strict=True):
         ratios = [times.get((row, peer), 0) / times[row, "tessera"] for row in rows]
-        bars = panel.barh([row.rpartition(" (")[0] for row in rows], ratios)
+        bars = panel.barh(rows, ratios)
         panel.bar_label(bars, [f"{ratio:.3g}" if ratio else "" for ratio in ratios], padding=2)
         panel.axvline(1, color="black", linewidth=0.8)
         panel.set(title=f"Times as fast as {name}", ylim=(len(rows), -1))
-        panel.margins(x=0.1)
+        panel.margins(x=0.15)
 
 
 def draw_prompts(paths: list[Path]) -> None:
