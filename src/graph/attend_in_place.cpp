@@ -10,7 +10,8 @@ namespace {
 using Cached = op::CachedAttention;
 
 bool keeps_columns(const Graph& graph, const Node& node) {
-    return (node.is<op::Reshape>() || node.is<op::Broadcast>()) && graph[node.inputs[0]].shape.back() == node.shape.back();
+    return (node.is<op::Reshape>() || node.is<op::Broadcast>()) &&
+           graph[node.inputs[0]].shape.back() == node.shape.back();
 }
 
 /// A Reshape, or a Broadcast that only repeats whole runs of `run` elements, within each batch item.
@@ -18,7 +19,8 @@ bool keeps_runs(const Graph& graph, const Node& node, int64_t run) {
     if (!node.is<op::Reshape>() && !node.is<op::Broadcast>()) return false;
     const Dims& source = graph[node.inputs[0]].shape;
     int64_t unrepeated = 1;
-    for (int axis = source.size() - 1; axis >= 0 && (node.is<op::Reshape>() || source[axis] == node.shape[axis]); axis--)
+    for (int axis = source.size() - 1; axis >= 0 && (node.is<op::Reshape>() || source[axis] == node.shape[axis]);
+         axis--)
         unrepeated *= source[axis];
     return source[0] == node.shape[0] && unrepeated % run == 0;
 }
@@ -110,7 +112,9 @@ private:
         const Node &queries = graph_[inputs[Cached::kQueries]], &keys = graph_[*key];
         const auto *rotation = queries.as<op::Rotate>(), *key_rotation = keys.as<op::Rotate>();
         if (!rotation || !key_rotation || rotation->interleaved != key_rotation->interleaved ||
-            queries.shape[3] % 8 != 0 || !std::ranges::all_of(std::array{0, 2, 3}, [&](int axis) { return queries.shape[axis] == keys.shape[axis]; }) ||
+            queries.shape[3] % 8 != 0 ||
+            !std::ranges::all_of(std::array{0, 2, 3},
+                                 [&](int axis) { return queries.shape[axis] == keys.shape[axis]; }) ||
             !is_same_table(queries.inputs[1], keys.inputs[1]) || !is_same_table(queries.inputs[2], keys.inputs[2]))
             return;
         cached.rotation = *rotation;
