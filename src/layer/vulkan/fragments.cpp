@@ -9,8 +9,8 @@ constexpr int kBlock = 32;
 
 /// What the packing depends on besides the weights, in the form that a `PackedConstant` keeps.
 struct Recipe {
-    PackedConstant::Transform::Parameters
-        numbers;  ///< groups, K, the channel pitch, and then the phases and the tap step of each axis
+    /// Groups, K, the channel pitch, and then the phases and the tap step of each axis.
+    PackedConstant::Transform::Parameters numbers;
 
     int64_t groups() const { return numbers[0]; }
     int64_t depth() const { return numbers[1]; }

@@ -14,7 +14,7 @@ namespace tessera {
 /// the same memory comes round again. Thread-safe.
 class StreamedProgram {
 public:
-    /// Both must outlive it.
+    /// The back end must outlive it.
     StreamedProgram(VulkanBackend& backend, Graph graph);
 
     /// As prepared.
