@@ -295,6 +295,10 @@ std::vector<Tile> tiles_for(Loop loop, const Capabilities& device, bool thorough
     }
 }
 
+bool can_run(const Tile& tile, const Capabilities& device) {
+    return can_run(tile.loop, device) && (!tile.integers || !integer_tiles_for(tile.loop, device, false).empty());
+}
+
 std::vector<Tile> integer_tiles_for(Loop loop, const Capabilities& device, bool thorough) {
     if (loop == Loop::Khr) {
         const MatrixShape* shape = can_run(loop, device) ? subgroup_shape(loop, device, NumberType::I32) : nullptr;

@@ -7,6 +7,8 @@
 namespace tessera {
 
 bool can_run(Loop loop, const Capabilities& device);
+/// Its loop, in the integer form if it has that.
+bool can_run(const Tile& tile, const Capabilities& device);
 
 /// The tiles of a device for one loop, unsplit. `thorough` adds ways of buffering that only pay on rare shapes.
 std::vector<Tile> tiles_for(Loop loop, const Capabilities& device, bool thorough);

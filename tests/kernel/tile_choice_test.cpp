@@ -26,6 +26,16 @@ protected:
     const TileChooser chooser{device};
 };
 
+TEST(IntegerTiles, CannotRunOnceTheirArithmeticIsDropped) {
+    Capabilities device;
+    device.int8_dot_product = true;
+    const Tile tile = integer_tiles_for(Loop::Shared, device, false).at(0);
+    EXPECT_TRUE(can_run(tile, device));
+    device.int8_dot_product = false;
+    EXPECT_FALSE(can_run(tile, device));
+    EXPECT_TRUE(can_run(tile.loop, device));
+}
+
 TEST_P(TileChoice, FitsTheDeviceAndCoversK) {
     std::minstd_rand random(1);
     const auto size = [&](int bits) { return 1 + static_cast<int64_t>(random() % (2U << random() % bits)); };

@@ -91,8 +91,7 @@ std::shared_ptr<const PlannedGraph> VulkanBackend::plan(std::shared_ptr<const Gr
         if (!options.tile_override) {
             options.tile_override = [&](const MatmulProblem& problem) {
                 const std::optional<Tile> tuned = settings_.loop ? std::nullopt : tuned_.find(problem);
-                if (!tuned || !can_run(tuned->loop, capabilities))
-                    return tiles->familiar.choose(problem, tiles->chooser);
+                if (!tuned || !can_run(*tuned, capabilities)) return tiles->familiar.choose(problem, tiles->chooser);
                 return Tiling{*tuned, {}, tiles->chooser.choose(problem).cycles};
             };
         }

@@ -67,8 +67,8 @@ constexpr Path kPaths[] = {
 bool uses_halves(const Path& path) { return path.kind == FastPath::Matrices || path.kind == FastPath::Fp16; }
 
 bool offers(const Capabilities& capabilities, const Path& path) {
-    if (path.integers && integer_tiles_for(path.loop, capabilities, false).empty()) return false;
-    return can_run(path.loop, capabilities) && (!uses_halves(path) || can_store_halves(capabilities));
+    return can_run(Tile{.loop = path.loop, .integers = path.integers}, capabilities) &&
+           (!uses_halves(path) || can_store_halves(capabilities));
 }
 
 std::string variant_name(const Path& path, const Capabilities& capabilities) {
