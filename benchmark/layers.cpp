@@ -34,6 +34,7 @@ public:
         builder_.set_origin({"before"});
         std::vector<Value> inputs;
         for (const Dims& shape : layer.inputs) inputs.push_back(add_input(layer, shape));
+        if (!layer.last_values.empty()) std::ranges::copy(layer.last_values, fed_.back().data.get());
 
         builder_.set_origin({kTimed});
         for (const Value& output : layer_.expand(builder_, inputs)) {

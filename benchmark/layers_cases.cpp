@@ -94,14 +94,16 @@ std::vector<LayerCase> pooling_and_norm_cases(const Sizes& s) {
 }
 
 std::vector<LayerCase> sampling_cases(const Sizes& s) {
-    // Corners lie between -1 and 1, so the scale spreads them over the image.
-    const std::string bins = text("0=4 1=4 2=", s.side, ".0");
+    const auto over_whole_image = [&](const char* type, const std::string& params) {
+        const auto last = static_cast<float>(s.side - 1);
+        return LayerCase{type, "0=4 1=4 2=1.0 " + params, {s.image, {4}}, 1, 0, {0, 0, last, last}};
+    };
     return {
         {"GridSample", "", {s.image, {s.side, s.side, 2}}},
         {"Interp", "0=2 1=2.0 2=2.0", {{s.c, s.side / 2, s.side / 2}}},
-        {"PSROIPooling", text(bins, " 3=", s.c / 16), {s.image, {4}}},
-        {"ROIAlign", bins + " 3=2", {s.image, {4}}},
-        {"ROIPooling", bins, {s.image, {4}}},
+        over_whole_image("PSROIPooling", text("3=", s.c / 16)),
+        over_whole_image("ROIAlign", ""),
+        over_whole_image("ROIPooling", ""),
     };
 }
 

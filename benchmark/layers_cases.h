@@ -15,6 +15,8 @@ struct LayerCase {
     int outputs = 1;
     /// If positive, the input holds int32 values below this.
     int integers = 0;
+    /// If set, the last input's values, which are otherwise random.
+    std::vector<float> last_values = {};
 };
 
 /// A typical use of every layer type, on about `channels * side * side` values. Both are multiples of 16.

@@ -250,6 +250,8 @@ struct Sample {
     Combine combine = Combine::None;
     /// For each spatial axis, a point p stands for the position p * scale + shift.
     SmallVector<Resize::Axis, 3> axes;
+    /// About how many samples the largest lattice may have. It only guides the sharing of work.
+    int64_t expected_samples = 1;
 };
 
 /// Adds `before[axis]` elements in front of each axis, and after it as many as the output's extent leaves.

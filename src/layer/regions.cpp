@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <optional>
 
@@ -14,23 +15,23 @@ constexpr int kMostSamplesAskedFor = 32;
 /// No bin has twice as many samples as the input has elements along that axis.
 constexpr int kLongestSide = op::Sample::kMaxCount / 2;
 
-/// Each bin's samples along one axis. The values are [n, bins or 1].
+/// Each bin's samples along y and x. The values broadcast to [n, 1, bin, axis].
 struct Lattice {
     Value start, step, count;
     /// If set, the samples are only this share of the bin's, whose others are zero.
     std::optional<Value> share = std::nullopt;
 };
 
-/// One axis of a region that is cut into equal bins.
+/// A region that is cut into equal bins. Both axes are worked out together, in values like those of a `Lattice`.
 struct Bins {
     Builder& builder;
-    Value indices;  ///< 0, 1, ... for the bins
-    float extent;   ///< of the input
+    Value indices;  ///< each bin's row and column
+    Value counts;   ///< of the bins
+    Value extent;   ///< of the input
     Value low, high;
 
     Value size(float least) const {
-        return builder.map(Op::div, {builder.map(Op::max, {builder.map(Op::sub, {high, low}), least}),
-                                     static_cast<float>(indices.shape[1])});
+        return builder.map(Op::div, {builder.map(Op::max, {builder.map(Op::sub, {high, low}), least}), counts});
     }
     Value start(const Value& size) const { return builder.map(Op::fma, {indices, size, low}); }
     Value clamp(const Value& position) const { return builder.map(Op::clamp, {position, 0.F, extent}); }
@@ -42,10 +43,10 @@ struct Bins {
     /// Every element that a bin touches.
     Lattice elements(float least_size) const {
         const Value bin = size(least_size);
+        // The three share no later value, so that each is one step and none waits for another.
         const Value from = start(bin);
-        const Value first = clamp(floor(from));
-        const Value end = clamp(ceil(builder.map(Op::add, {from, bin})));
-        return {first, builder.map(Op::greater, {bin, 0.F}), builder.map(Op::sub, {end, first})};
+        const Value count = builder.map(Op::sub, {clamp(ceil(builder.map(Op::add, {from, bin}))), clamp(floor(from))});
+        return {clamp(floor(start(bin))), builder.map(Op::greater, {builder.broadcast(bin, count.shape), 0.F}), count};
     }
 
     /// `count` samples, each in the middle of an equal part of its bin.
@@ -58,12 +59,12 @@ struct Bins {
     Lattice near_input(const Lattice& all) const {
         // Only a lone sample has a shorter step.
         const Value step = builder.map(Op::max, {all.step, 0.5F});
-        const auto samples_before = [&](float position) {
-            const Value steps = builder.map(Op::div, {affine(builder, all.start, -1, position), step});
+        const auto samples_before = [&](const Term& position) {
+            const Value steps = builder.map(Op::div, {builder.map(Op::sub, {position, all.start}), step});
             return builder.map(Op::max, {builder.map(Op::min, {ceil(steps), all.count}), 0.F});
         };
-        const Value skipped = samples_before(-2);
-        const Value count = builder.map(Op::sub, {samples_before(extent + 1), skipped});
+        const Value skipped = samples_before(-2.F);
+        const Value count = builder.map(Op::sub, {samples_before(affine(builder, extent, 1, 1)), skipped});
         return {builder.map(Op::fma, {skipped, all.step, all.start}), all.step, count,
                 builder.map(Op::div, {count, builder.map(Op::max, {all.count, 1.F})})};
     }
@@ -81,6 +82,8 @@ public:
         std::function<Lattice(Bins)> lattice;
         /// If set, the input has this many channels for each bin, and each bin reads its own.
         int channels_per_bin = 0;
+        /// If set, a bin has this many samples along an axis whatever its size.
+        int fixed_count = 0;
     };
 
     RegionLayer(const LayerDeclaration& layer, int default_bins, Method method)
@@ -96,16 +99,27 @@ public:
         require(std::max(x.shape[2], x.shape[3]) <= kLongestSide, "expected an input of at most ", kLongestSide,
                 " rows and columns, found ", x.shape[2], " x ", x.shape[3]);
         builder.keep_full_precision();
-        const auto [points, shares] =
-            lattices(builder, with_batch(builder, flatten(builder, inputs[1]), batch), x.shape);
-        const op::Sample sample{method_.kind, method_.border, method_.combine, {{}, {}}};
+        const Lattice lattice =
+            method_.lattice(cut(builder, with_batch(builder, flatten(builder, inputs[1]), batch), x.shape));
+        const int64_t count = volume(bins_);
+        std::array numbers{lattice.start, lattice.step, lattice.count};
+        for (Value& number : numbers) number = builder.broadcast(number, {batch, 1, count, 2});
+        const Value points =
+            builder.reshape(builder.permute(builder.concat(numbers, 1), {0, 2, 3, 1}), {batch, count, 6});
+        const int samples = method_.fixed_count * method_.fixed_count;
+        const op::Sample sample{method_.kind,
+                                method_.border,
+                                method_.combine,
+                                {{}, {}},
+                                samples > 0 ? samples : ceil_div(x.shape[2] * x.shape[3], count)};
         if (method_.channels_per_bin == 0) {
-            Value y = builder.reshape(builder.sample(x, points, sample), {batch, x.shape[1], bins_[0], bins_[1]});
-            for (const Value& share : shares) y = builder.map(Op::mul, {y, share});
-            return {y};
+            Value y = builder.sample(x, points, sample);
+            for (int axis = 0; axis < 2 && lattice.share; axis++)
+                y = builder.map(Op::mul,
+                                {y, builder.reshape(builder.slice(*lattice.share, 3, axis, 1), {batch, 1, count})});
+            return {builder.reshape(y, {batch, x.shape[1], bins_[0], bins_[1]})};
         }
 
-        const int64_t count = volume(bins_);
         const int64_t channels = method_.channels_per_bin;
         require(x.shape[1] == channels * count, "expected ", channels * count, " channels, found ", x.shape[1]);
         x = swap_axes(builder, builder.reshape(x, {batch, channels, count, x.shape[2], x.shape[3]}), 1, 2);
@@ -115,28 +129,26 @@ public:
     }
 
 private:
-    /// The points for `op::Sample`, and the shares that its result is to be multiplied by.
-    std::pair<Value, std::vector<Value>> lattices(Builder& builder, const Value& region, const Dims& input) const {
-        const int64_t batch = region.shape[0];
-        std::vector<Value> numbers;
-        std::vector<Value> shares;
-        for (const int axis : {0, 1}) {
-            const Value indices = builder.constant(constants_.counting(bins_[axis]).reshaped({1, bins_[axis]}));
-            const Bins bins{builder, indices, static_cast<float>(input[2 + axis]),
-                            builder.slice(region, 1, 1 - axis, 1), builder.slice(region, 1, 3 - axis, 1)};
-            const Lattice lattice = method_.lattice(bins);
-            if (lattice.share) {
-                Dims shape{batch, 1, 1, 1};
-                shape[2 + axis] = bins_[axis];
-                shares.push_back(builder.reshape(*lattice.share, shape));
-            }
-            for (const Value& number : {lattice.start, lattice.step, lattice.count}) {
-                Dims shape{batch, 1, 1, 1};
-                shape[1 + axis] = number.shape[1];
-                numbers.push_back(builder.broadcast(builder.reshape(number, shape), {batch, bins_[0], bins_[1], 1}));
-            }
-        }
-        return {builder.reshape(builder.concat(numbers, 3), {batch, volume(bins_), std::ssize(numbers)}), shares};
+    Bins cut(Builder& builder, const Value& region, const Dims& input) const {
+        const auto along = [&](int axis) {
+            Dims shape{1, 1, 1};
+            shape[axis] = bins_[axis];
+            return builder.constant(
+                constants_.counting(bins_[axis]).reshaped(shape).broadcast({bins_[0], bins_[1], 1}));
+        };
+        const auto pair = [&](const Dims& sizes) {
+            return builder.constant(constants_.get(sizes, [&] {
+                return tabulate({1, 1, 1, 2},
+                                [&](int64_t axis) { return static_cast<float>(sizes[static_cast<int>(axis)]); });
+            }));
+        };
+        const auto corner = [&](int y_place) {
+            return builder.reshape(builder.slice(region, 1, y_place, 2, -1), {region.shape[0], 1, 1, 2});
+        };
+        const Value indices = builder.concat(std::array{along(0), along(1)}, 2);
+        return {builder,     builder.reshape(indices, {1, 1, volume(bins_), 2}),
+                pair(bins_), pair({input[2], input[3]}),
+                corner(1),   corner(3)};
     }
 
     Dims bins_;
@@ -192,8 +204,11 @@ LayerPtr make_roi_align(const LayerDeclaration& layer) {
         const Lattice all = bins.spread(from, bin, bins.ceil(covered));
         return cuts_bins ? all : bins.near_input(all);
     };
-    const RegionLayer::Method method{Kind::Linear, cuts_bins ? Border::Clamp : Border::NarrowClamp, Combine::Mean,
-                                     lattice};
+    const RegionLayer::Method method{.kind = Kind::Linear,
+                                     .border = cuts_bins ? Border::Clamp : Border::NarrowClamp,
+                                     .combine = Combine::Mean,
+                                     .lattice = lattice,
+                                     .fixed_count = std::max(static_cast<int>(given_count), 0)};
     return std::make_unique<RegionLayer>(layer, 0, method);
 }
 

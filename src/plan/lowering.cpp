@@ -10,8 +10,9 @@ using Access = DispatchBuilder::Access;
 /// Split-K's partial sums and counters.
 constexpr int kSplitBuffers = 2;
 
-void define_steps(DispatchBuilder& kernel, std::string_view name, std::string_view loads, size_t sides,
-                  std::string_view steps, size_t step_count) {
+void define_steps(DispatchBuilder& kernel, std::string_view name, std::string_view column_loads, std::string_view loads,
+                  size_t sides, std::string_view steps, size_t step_count) {
+    kernel.constant(text(name, "_COLUMN_SIDE_LOADS"), column_loads);
     kernel.constant(text(name, "_SIDE_LOADS"), loads);
     kernel.constant(text(name, "_SIDE_COUNT"), sides);
     kernel.constant(text(name, "_STEPS"), steps);
@@ -120,14 +121,16 @@ void Lowering::bind_steps(DispatchBuilder& kernel, std::string_view name, const 
     for (const int64_t axis : col_axes) order.push_back(axis);
     if (order.size() != node_.shape.size()) order = {};
 
-    std::string loads;
+    std::string column_loads, loads;
     for (int i = 0; i < std::ssize(epilogue.sides); i++) {
         const int index = static_cast<int>(node_.inputs.size()) + i;
         if (index == link_) continue;
         const std::string side = kernel.new_side();
-        kernel.tensor(side, read(index, order).broadcast(node_.shape), Access::Read,
-                      {{"row", row_axes}, {"col", col_axes}}, col_granule);
-        loads += text("LOAD_SIDE(", i, ", ", side, ") ");
+        const TensorRef values = read(index, order).broadcast(node_.shape);
+        kernel.tensor(side, values, Access::Read, {{"row", row_axes}, {"col", col_axes}}, col_granule);
+        const bool is_same_in_all_rows = std::ranges::all_of(
+            values.layout.factors_of(row_axes), [](const Layout::Factor& factor) { return factor.stride == 0; });
+        (is_same_in_all_rows ? column_loads : loads) += text("LOAD_SIDE(", i, ", ", side, ") ");
     }
 
     // The shader's steps[0] is the operation's result, so ours count from 1.
@@ -153,7 +156,7 @@ void Lowering::bind_steps(DispatchBuilder& kernel, std::string_view name, const 
         }
         steps += "); ";
     }
-    define_steps(kernel, name, loads, epilogue.sides.size(), steps, epilogue.steps.size());
+    define_steps(kernel, name, column_loads, loads, epilogue.sides.size(), steps, epilogue.steps.size());
 }
 
 void Lowering::bind_result(DispatchBuilder& kernel, const TensorRef* scratch, const Dims& row_axes,
@@ -161,7 +164,7 @@ void Lowering::bind_result(DispatchBuilder& kernel, const TensorRef* scratch, co
     const TensorRef& result = scratch ? *scratch : output_;
     kernel.tensor("y", result, Access::Write, {{"row", row_axes}, {"col", col_axes}}, col_granule);
     if (scratch) {
-        define_steps(kernel, "last", "", 0, "", 0);
+        define_steps(kernel, "last", "", "", 0, "", 0);
     } else {
         bind_steps(kernel, "last", row_axes, col_axes, col_granule);
     }
@@ -187,12 +190,25 @@ Step& Lowering::add(DispatchBuilder& kernel, int64_t workgroups, TensorRef* scra
     return step;
 }
 
-Step& Lowering::add_items(DispatchBuilder& kernel, int64_t rows, int64_t cols, bool cols_fixed, TensorRef* scratch) {
-    const int64_t quads = ceil_div(cols, 4);
+Step& Lowering::add_items(DispatchBuilder& kernel, int64_t rows, int64_t cols, bool cols_fixed, TensorRef* scratch,
+                          int quads_each) {
+    const int64_t shares = ceil_div(cols, 4 * quads_each);
     kernel.argument("COLS", cols, cols_fixed);
-    kernel.divisor("QUADS", quads, cols_fixed);
-    kernel.argument("ITEMS", rows * quads);
-    return add(kernel, ceil_div(rows * quads, plain_threads()), scratch);
+    kernel.constant("QUADS_EACH", quads_each);
+    kernel.divisor("SHARES", shares, cols_fixed);
+    kernel.argument("ITEMS", rows * shares);
+    return add(kernel, ceil_div(rows * shares, plain_threads()), scratch);
+}
+
+int Lowering::quads_each(int64_t rows, int64_t cols, int64_t reads) const {
+    // They share the work of finding their row, and keep more loads in flight.
+    const int64_t quads = ceil_div(cols, 4);
+    constexpr int kShortestRun = 4;
+    for (const int each : {4, 2}) {
+        const bool fills_device = rows * quads * reads >= int64_t{2048} * each * device_.compute_units;
+        if (fills_device && quads % each == 0 && quads / each >= kShortestRun) return each;
+    }
+    return 1;
 }
 
 }  // namespace tessera

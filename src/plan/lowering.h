@@ -84,7 +84,10 @@ public:
     /// Adds the dispatch, and makes its result, `scratch` or else the output, ready after it.
     Step& add(DispatchBuilder& kernel, int64_t workgroups, TensorRef* scratch);
     /// Adds a dispatch of a kernel that uses shader/lib/items.glsl, begun with `plain_threads`.
-    Step& add_items(DispatchBuilder& kernel, int64_t rows, int64_t cols, bool cols_fixed, TensorRef* scratch = nullptr);
+    Step& add_items(DispatchBuilder& kernel, int64_t rows, int64_t cols, bool cols_fixed, TensorRef* scratch = nullptr,
+                    int quads_each = 1);
+    /// How many quads of a row an invocation should take, if the kernel can, when it reads each `reads` times.
+    int quads_each(int64_t rows, int64_t cols, int64_t reads = 1) const;
 
 private:
     int add_storage(const Storage& storage);

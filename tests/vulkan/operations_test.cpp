@@ -62,6 +62,8 @@ TEST_P(Operations, LargeNormsAreCutIntoParts) {
     c.expect("moments of rows", c.reduce(c.fed({2, 140003}, 9, 11), {op::Reduce::Kind::Moments, 0b10}));
     c.expect("arg max", c.reduce(c.fed({2, 140003}), {op::Reduce::Kind::ArgMax, 0b10}));
     c.expect("arg max of columns", c.reduce(c.fed({40001, 5}), {op::Reduce::Kind::ArgMax, 0b01}));
+    c.expect("first of equals", c.reduce(c.map(ElementOp::greater, {c.stored({2, 6, 150, 131}), 0.99F}),
+                                         {op::Reduce::Kind::ArgMax, 0b1110}));
     c.expect("far from zero", c.normalize(c.fed({2, 140003}, 9, 11), {Norm::Standard, 0b10, 1e-5F}));
     c.expect("RMS norm", c.normalize(c.fed({1, 140003}, 0, 2), {Norm::RootMeanSquare, 0b10, 1e-5F}));
     c.check();
@@ -87,6 +89,27 @@ TEST_P(Operations, ResizeAndPad) {
     for (const auto kind : {op::Pad::Kind::Constant, op::Pad::Kind::Replicate, op::Pad::Kind::Reflect}) {
         c.expect_stored("pad",
                         c.pad(x, {kind, {0, kind == op::Pad::Kind::Constant ? 3 : 0, 2, 1}, 0.5F}, {0, 0, 1, 3}));
+    }
+    c.check();
+}
+
+TEST_P(Operations, LargeResampling) {
+    using Sample = op::Sample;
+    Cases c(GetParam());
+    const int64_t rows = int64_t{8} * test_device()->capabilities().compute_units;
+    const Value x = c.stored({1, 63, 33, 35});
+    c.expect_stored("resize", c.resize(x, {op::Resize::Kind::Linear, {0.4F, -0.3F}, {0.5F, 0}}, rows, 67));
+    const Sample bilinear{op::Resize::Kind::Linear, Sample::Border::Zero, Sample::Combine::None, {{}, {}}};
+    c.expect("points", c.sample(x, c.fed({1, 67 * rows, 2}, -2, 36), bilinear));
+
+    // A start, a step and a count for y and x: the whole image, fewer samples than parts, and none.
+    const Tensor lattices = Tensor::allocate({1, 3, 6});
+    std::ranges::copy(std::array<float, 18>{0, 1, 33, 0, 1, 35, 4, 1, 2, 7, 2, 3, 5, 1, 0, 5, 1, 9},
+                      lattices.data.get());
+    const Value negative = c.map(ElementOp::sub, {x, 2.F});
+    for (const auto combine : {Sample::Combine::Max, Sample::Combine::Mean}) {
+        const Sample pool{op::Resize::Kind::Nearest, Sample::Border::Clamp, combine, {{}, {}}, 64 * rows};
+        c.expect("lattices", c.sample(negative, c.fed(lattices), pool));
     }
     c.check();
 }

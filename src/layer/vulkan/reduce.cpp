@@ -1,3 +1,5 @@
+#include "layer/vulkan/reduce.h"
+
 #include <bit>
 
 #include "layer/vulkan/gate.h"
@@ -78,6 +80,7 @@ DispatchBuilder begin_reduction(Lowering& lowering, const TensorRef& x, const Gr
     // A large reduction whose columns are channels is worth a shader of its own, which knows their number.
     const bool cols_fixed = groups.parts > 1 && groups.col_axes[0] < x.shape.size() - 2;
     kernel.argument("COLS", groups.cols, cols_fixed);
+    kernel.constant("WHOLE_QUADS", int{groups.parts > 1 && groups.cols % 4 == 0});
     kernel.divisor("QUADS", groups.quads(), cols_fixed);
     kernel.argument("PARTS", groups.parts, groups.parts == 1);
     if (groups.parts > 1) kernel.divisor("ROWS", groups.rows);
@@ -183,9 +186,7 @@ void add_rewriting(Lowering& lowering, DispatchBuilder& kernel, const Groups& gr
 
 }  // namespace
 
-void lower(const op::Reduce& operation, Lowering& lowering) {
-    if (try_gate(operation, lowering)) return;
-    TensorRef x = lowering.read(0);
+void add_reduce(Lowering& lowering, TensorRef x, const op::Reduce& operation) {
     if (operation.kind == op::Reduce::Kind::Moments) return add_moments(lowering, x, operation.axes);
     const bool arg_max = operation.kind == op::Reduce::Kind::ArgMax;
     const int64_t group_size = volume(x.shape) / volume(lowering.node().shape);
@@ -225,6 +226,10 @@ void lower(const op::Reduce& operation, Lowering& lowering) {
     }
     lowering.bind_result(kernel, nullptr, result_rows, result_cols);
     add_reduction(lowering, kernel, groups, nullptr);
+}
+
+void lower(const op::Reduce& operation, Lowering& lowering) {
+    if (!try_gate(operation, lowering)) add_reduce(lowering, lowering.read(0), operation);
 }
 
 void lower(const op::Normalize& operation, Lowering& lowering) {

@@ -19,7 +19,8 @@ void lower(const op::Resize& operation, Lowering& lowering) {
     kernel.argument("SHIFT_Y", operation.y.shift);
     kernel.argument("SCALE_X", operation.x.scale);
     kernel.argument("SHIFT_X", operation.x.shift);
-    lowering.add_items(kernel, shape[0] * shape[2] * shape[3], shape[1], true);
+    const int64_t pixels = shape[0] * shape[2] * shape[3];
+    lowering.add_items(kernel, pixels, shape[1], true, nullptr, lowering.quads_each(pixels, shape[1]));
 }
 
 void lower(const op::Pad& operation, Lowering& lowering) {

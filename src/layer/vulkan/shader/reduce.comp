@@ -23,6 +23,8 @@ const uint kCount = 0;
 const uint kMean = 1;
 const uint kSquares = 2;  // the sum of them, about the mean
 
+const bool kHasSpareCols = COLS_REDUCED != 0 && WHOLE_QUADS == 0;
+
 uint base;
 uint kept_col;
 uint first_element;
@@ -66,7 +68,7 @@ void hold(uint first) {
 void fold(uint how, uint i, vec4 terms, inout vec4 total) {
     uint step, col;
     const bool exists = locate(i, step, col);
-    if (COLS_REDUCED != 0) terms = mix(vec4(neutral(how)), terms, lanes_below(col, COLS));
+    if (kHasSpareCols) terms = mix(vec4(neutral(how)), terms, lanes_below(col, COLS));
     if (exists) total = combine(how, total, terms);
 }
 
@@ -160,14 +162,25 @@ vec4 moment(uint group, uint part, uint which) {
 
 #if ARG_MAX
 // Positions in the order that the graph has the axes, which the `order` macros give for ours.
-vec4 positions(uint group, uint i) {
+uvec4 positions(uint group, uint step, uint col) {
+#ifdef places_TRAITS
+    return uvec4(places_load(places_row(group) + places_step(step), col, COLS));
+#else
+    return order_step(step) + uvec4(order_col(col), order_col(col + 1), order_col(col + 2), order_col(col + 3));
+#endif
+}
+
+// Keeps a lane's largest values, and the first positions that have them. Where a lane has no vector it sees another's,
+// which does no harm.
+void consider(uint group, uint i, vec4 v, inout vec4 largest, inout uvec4 first) {
     uint step, col;
     locate(i, step, col);
-#ifdef places_TRAITS
-    return places_load(places_row(group) + places_step(step), col, COLS);
-#else
-    return vec4(order_step(step) + uvec4(order_col(col), order_col(col + 1), order_col(col + 2), order_col(col + 3)));
-#endif
+    const uvec4 at = positions(group, step, col);
+    [[unroll]] for (uint j = 0; j < 4; j++) {
+        if (kHasSpareCols && col + j >= COLS) continue;
+        if (v[j] > largest[j] || (!(v[j] < largest[j]) && at[j] < first[j])) first[j] = at[j];
+        largest[j] = max(largest[j], v[j]);
+    }
 }
 #endif
 
@@ -230,8 +243,11 @@ void main() {
 #define RESCALED(v) (v - centre) * scale
 #endif
 #elif ARG_MAX
-    REDUCE(largest, kMax, v);
-    REDUCE(result, kMin, mix(positions(group, i), vec4(INFINITY), lessThan(v, largest)));
+    vec4 own_largest = vec4(-INFINITY);
+    uvec4 own_first = uvec4(~0u);
+    FOR_EACH_VECTOR(consider(group, i, v, own_largest, own_first))
+    const vec4 largest = over_group(kMax, own_largest);
+    const vec4 result = over_group(kMin, mix(vec4(own_first), vec4(INFINITY), lessThan(own_largest, largest)));
 #else
     REDUCE(result, COMBINE, TERM(v));
     result *= SCALE;

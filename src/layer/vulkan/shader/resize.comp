@@ -20,12 +20,14 @@ void main() {
     const vec4 weights_x = tap_weights(fract(point.x));
     const vec4 weights_y = tap_weights(fract(point.y));
 
-    vec4 result = vec4(0);
+    vec4 results[QUADS_EACH];
+    FOR_OWN_QUADS results[q] = vec4(0);
     [[unroll]] for (int j = 0; j < TAPS; j++) {
         [[unroll]] for (int i = 0; i < TAPS; i++) {
             const uvec2 at = uvec2(clamp(first + ivec2(i, j), ivec2(0), ivec2(INPUT_X, INPUT_Y) - 1));
-            result += weights_x[i] * weights_y[j] * x_load(x_item(item) + x_y(at.y) + x_x(at.x), col, COLS);
+            const uint base = x_item(item) + x_y(at.y) + x_x(at.x);
+            FOR_OWN_QUADS results[q] += weights_x[i] * weights_y[j] * x_load(base, COL_OF_QUAD(col, q), COLS);
         }
     }
-    finish(row, col, COLS, result);
+    finish_quads(row, col, results);
 }
