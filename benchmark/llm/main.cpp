@@ -97,14 +97,23 @@ struct Scorer {
     }
 };
 
-void time_prompt(const Decoder& decoder, int tokens, int loops, Scorer& scorer) {
-    const Decoder::Inputs inputs = decoder.inputs(0, tokens);
-    ncnn::Mat logits;
-    const Timing ms = time_calls(loops, [&] {
-        Decoder::Cache cache;
-        logits = decoder.step(inputs, cache);
-    });
-    scorer.add(text(tokens, "_prefill"), tokens, ms, tokens - 1, logits);
+/// In several passes over all lengths, so that a slow moment of the machine does not look like a slow length.
+void time_prompts(const Decoder& decoder, const std::set<int>& lengths, int loops, Scorer& scorer) {
+    const int passes = std::min(loops, 3);
+    std::map<int, std::vector<double>> times;
+    for (int pass = 0; pass < passes; pass++) {
+        for (const int tokens : lengths) {
+            const Decoder::Inputs inputs = decoder.inputs(0, tokens);
+            ncnn::Mat logits;
+            const auto prefill = [&] {
+                Decoder::Cache cache;
+                logits = decoder.step(inputs, cache);
+            };
+            std::vector<double>& own = times[tokens];
+            for (const double ms : call_times((loops + pass) / passes, prefill)) own.push_back(ms);
+            if (pass == passes - 1) scorer.add(text(tokens, "_prefill"), tokens, Timing::of(own), tokens - 1, logits);
+        }
+    }
 }
 
 /// As in real generation, each step has a longer past than the one before. The first two warm up.
@@ -139,7 +148,7 @@ bool benchmark(LanguageModel model, const Sweep& sweep, const BenchncnnArguments
 
     const Decoder decoder(model, arguments.target);
     arguments.pause();
-    for (const int tokens : sweep.prompts) time_prompt(decoder, tokens, arguments.loops, scorer);
+    time_prompts(decoder, sweep.prompts, arguments.loops, scorer);
     if (sweep.past > 0) time_generation(decoder, sweep.past, steps, scorer);
     return scorer.all_right;
 }

@@ -84,7 +84,7 @@ Timing Timing::of(std::vector<double> times) {
             std::reduce(times.begin(), times.end()) / static_cast<double>(times.size()), times.back()};
 }
 
-Timing time_calls(int loops, const std::function<void()>& call) {
+std::vector<double> call_times(int loops, const std::function<void()>& call) {
     const auto timed = [&] {
         const double start = ncnn::get_current_time();
         call();
@@ -101,7 +101,7 @@ Timing time_calls(int loops, const std::function<void()>& call) {
     std::vector<double> times(loops);
     std::ranges::generate(times, timed);
     last_end = ncnn::get_current_time();
-    return Timing::of(times);
+    return times;
 }
 
 }  // namespace tessera::harness

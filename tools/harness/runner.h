@@ -59,6 +59,7 @@ struct Timing {
 };
 
 /// Times `loops` calls, after a warm-up that lets caches fill and clocks rise.
-Timing time_calls(int loops, const std::function<void()>& call);
+std::vector<double> call_times(int loops, const std::function<void()>& call);
+inline Timing time_calls(int loops, const std::function<void()>& call) { return Timing::of(call_times(loops, call)); }
 
 }  // namespace tessera::harness
