@@ -26,7 +26,7 @@ struct Rates {
 
 constexpr Rates kDirectRates{0.024, 0.00001, 0.0218, 0.021, 0.21, 0.115, 310, 0, 119, 1.2, 1130, 295};
 constexpr Rates kStagedRates{0.0179, 0.00052, 0, 0.0257, 0.21, 0.115, 168, 576, 119, 1.18, 1130};
-constexpr Rates kHaloRates{0.0205, 0.0005, 0.008, 0.008, 0.25, 0.108, 450, 315, 45, 1.85};
+constexpr Rates kHaloRates{0.0195, 0.0005, 0.008, 0.0012, 0.5, 0.0385, 56, 142, 42, 1.97, 1820, 70};
 constexpr Rates kMatrixRates{0.0405, 0.0004, 0.0222, 0.0222, 0.43, 0.138, 465, 435, 30, 1.14};
 constexpr Rates kPlainRates{0.14, 0.0109, 0.0152, 0.0152, 0.4, 0.09, 390, 490, 160, 0.8};
 constexpr Rates kVectorRates{0.02, 0.02, 0, 0, 0.4, 0.09, 600, 0, 160, 0.8};
@@ -37,7 +37,9 @@ constexpr double kMemoryBytesPerCycle = 11.5;
 constexpr double kRaggedShare = 1.15;
 constexpr double kUnpackCycles = 0.0066;
 constexpr double kScalarLoadCycles = 1.3;
-constexpr double kHaloStartCycles = 700;
+constexpr double kHaloStartCycles = 1100;
+/// As in matmul/own_results.glsl. A burst waits for its loads as a band does.
+constexpr int kBurstRows = 32;
 constexpr double kTapCycles = 0.04;
 constexpr double kSplitCycles = 3250;
 constexpr double kSplitQuadCycles = 110;
@@ -91,7 +93,9 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
         area * rates.arithmetic + tile.m * tile.parts_n * rates.x_reads + tile.n * tile.parts_m * w_reads;
     const double work = depth * (products / ease + loaded_rows / 8 * loading);
     const double taps = problem.then ? static_cast<double>(problem.then->taps()) * outputs_per_input(*problem.then) : 0;
-    const double leaving = area * ((tile.parts_k + 2) * rates.result + taps * kTapCycles);
+    const bool stores_in_bursts = tile.keeps_sums() && tile.staging == Staging::Rows && !problem.then;
+    const int passes = stores_in_bursts ? 2 : tile.parts_k + 2;
+    const double leaving = area * (passes * rates.result + taps * kTapCycles);
 
     // How long it takes when it has the unit to itself.
     const double quads = area / 4 / tile.threads;
@@ -100,10 +104,10 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
         (tile.is_halo() ? tile.prefetch : useful_prefetch) * (fragments ? tile.parts_k * 32.0 / tile.k : 1);
     const double cold = cold_share(problem);
     const double barriers = tile.is_direct() ? 0 : chunks * (3 - tile.stages);
-    const double alone = (tile.is_halo() ? kHaloStartCycles : 0) +
-                         std::ceil(chunks / ahead) * (rates.trip + cold * rates.cold_trip) +
-                         (tile.bands - 1) * rates.band + barriers * rates.barrier + quads * rates.quad +
-                         (work + leaving) * rates.alone * 128 / tile.threads;
+    const double alone =
+        (tile.is_halo() ? kHaloStartCycles : 0) + std::ceil(chunks / ahead) * (rates.trip + cold * rates.cold_trip) +
+        ((stores_in_bursts ? ceil_div(tile.m, kBurstRows) : tile.bands) - 1) * rates.band + barriers * rates.barrier +
+        quads * rates.quad + (work + leaving) * rates.alone * 128 / tile.threads;
 
     const double in_flight = fragments && !tile.is_direct()
                                  ? (loaded_rows * tile.row_units() + loaded_columns * tile.parts_k * tile.prefetch * 4 +
@@ -111,7 +115,12 @@ double estimate_cycles(const Tile& tile, const MatmulProblem& problem, const Cap
                                        4
                                  : tile.prefetch * (loaded_rows + loaded_columns) * tile.row_units() * 4;
     const double registers = std::min(40 + (area * tile.parts_k + in_flight) / tile.threads, 255.0);
-    const double resident = std::clamp(std::floor(kRegistersPerUnit / (registers * tile.threads)), 1.0, 16.0);
+    double resident = std::clamp(std::floor(kRegistersPerUnit / (registers * tile.threads)), 1.0, 16.0);
+    if (tile.is_halo()) {
+        // Its long loop is given every register that the workgroups which fit in shared memory leave over.
+        const int fitting = tile.room(device) / tile.shared_units(problem.then.has_value());
+        resident = std::min<double>(resident, std::max({fitting, 256 / tile.threads, 1}));
+    }
     const auto per_unit = static_cast<double>(ceil_div(tile.workgroups(problem), device.compute_units));
     const double joining = tile.splits > 1 ? kSplitCycles + quads * tile.splits * kSplitQuadCycles : 0;
     const bool is_ragged = tile.splits > 1 && tile.staging == Staging::Rows && fragments &&

@@ -62,7 +62,9 @@ Tiling FamiliarTiles::choose(const MatmulProblem& problem, const TileChooser& ch
     if (!in_first_plan_) {
         // The oldest that will do, since the list grows.
         // A large model repeats each of its products many times, so there a better tile is worth more.
-        const double patience = 1 - 0.8 * cold_share(problem);
+        // A small one that has several tiles already needs a better reason for yet another.
+        const double with_small_weights = history.tiles.size() < 4 ? 1 : 2;
+        const double patience = std::lerp(with_small_weights, 0.2, cold_share(problem));
         const double limit = chosen.cycles + patience * (0.06 * chosen.cycles + 3000);
         const auto will_do = [&](const Tile& tile) {
             return tile.loop == chosen.tile.loop && with(tile).cycles < limit;

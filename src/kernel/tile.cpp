@@ -14,14 +14,14 @@ int Tile::room(const Capabilities& device) const {
 
 int Tile::band_rows() const { return round_up(ceil_div(m, bands), loop == Loop::Fragments ? 8 * parts_m : 1); }
 
-int Tile::shared_units() const {
+int Tile::shared_units(bool with_window) const {
     if (loop == Loop::Subgroup) return 0;
     if (loop == Loop::Vector) return threads;
     const int rows = loop == Loop::Fragments ? m : m + n;
     const int staged = is_direct() ? 0
                        : is_halo() ? halo_room() * stages * row_units() / 9
                                    : rows * (stages * row_units() + row_padding());
-    return std::max(staged, parts_k * band_rows() * (n / 4 + 1));
+    return keeps_sums() && !with_window ? staged : std::max(staged, parts_k * band_rows() * (n / 4 + 1));
 }
 
 const WindowStage* Tile::stage(const MatmulProblem& problem) const {
@@ -46,8 +46,8 @@ bool Tile::can_serve(const MatmulProblem& problem, const Capabilities& device) c
     if (!problem.then) return true;
     const int64_t tap_units = problem.then->weighted ? problem.then->taps() * n / 4 : 0;
     return loop != Loop::Subgroup && loop != Loop::Vector && !(is_direct() && loop == Loop::Coopmat2) && bands == 1 &&
-           splits == 1 && threads % (n / 4) == 0 && m * n <= 32 * threads &&
-           shared_units() + tap_units <= room(device) && row_tiles(problem) > 0;
+           splits == 1 && threads % (n / 4) == 0 && m * n <= (is_halo() ? 64 : 32) * threads &&
+           shared_units(true) + tap_units <= room(device) && row_tiles(problem) > 0;
 }
 
 int64_t Tile::chunks(const MatmulProblem& problem) const { return ceil_div(problem.k, int64_t{k} * splits); }

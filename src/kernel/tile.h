@@ -82,8 +82,10 @@ struct Tile {
     int row_padding() const { return loop == Loop::Fragments ? 4 : 1; }
     /// In all bands but the last, which `fragments` lets be shorter.
     int band_rows() const;
+    /// Whether each invocation finishes the sums that it holds, unless a window goes on to read them.
+    bool keeps_sums() const { return loop == Loop::Fragments && parts_k == 1; }
     /// The size of the shader's shared array, in units.
-    int shared_units() const;
+    int shared_units(bool with_window = false) const;
     int64_t chunks(const MatmulProblem& problem) const;
     /// The pixels that a halo tile can stage; else 0.
     int halo_room() const { return is_halo() ? m + m / 4 + 32 : 0; }

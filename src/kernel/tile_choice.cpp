@@ -105,7 +105,7 @@ Tiling TileChooser::choose(const MatmulProblem& problem) const {
         rest.m = problem.m % rows;
         whole.m -= rest.m;
         constexpr double kWorthTwoDispatches = 30000;
-        if (best.cycles < kWorthTwoDispatches || whole.m == 0 || rest.m == 0 || rest.m > rows / 2) continue;
+        if (best.cycles < kWorthTwoDispatches || whole.m == 0 || rest.m == 0 || rest.m > 16) continue;
         const Tiling first = best_single(whole);
         const Tiling second = best_single(rest);
         const double cycles = first.cycles + second.cycles;

@@ -40,30 +40,39 @@ struct FragmentSize {
     int staged_steps = 0;  ///< that each part takes in a chunk; 0 if x is not staged
 };
 
-/// Heights lie close together, so that one more row never costs much. The driver keeps some other tiles' sums in
-/// memory, at several times the cost: those taller than 128, and those that fetch more than two steps of x ahead.
+/// Heights lie close together, so that one more row never costs much.
 constexpr FragmentSize kFragmentSizes[] = {
-    {8, 32, 1, 1, 4},          {8, 32, 1, 1, 8},          {8, 32, 1, 1, 12},         {8, 32, 1, 1, 16},
-    {8, 64, 1, 2, 8},          {16, 32, 1, 1, 6},         {16, 32, 1, 1, 8},         {16, 32, 1, 1, 12},
-    {24, 32, 1, 1, 6},         {24, 64, 1, 2, 2},         {32, 32, 1, 1, 8},         {32, 32, 2, 1, 1},
-    {32, 32, 2, 1, 2},         {32, 64, 1, 1, 4},         {32, 64, 1, 2, 8},         {32, 64, 2, 1, 2},
-    {32, 64, 2, 2, 1},         {32, 128, 2, 4, 1},        {40, 32, 1, 1, 8},         {40, 64, 1, 2, 4},
-    {40, 128, 1, 4, 4},        {48, 32, 2, 1, 3},         {48, 64, 1, 1, 8, 1},      {48, 64, 2, 2, 1},
-    {56, 64, 1, 1, 4, 1},      {56, 64, 1, 1, 8, 1},      {64, 32, 2, 1, 4},         {64, 32, 4, 1, 1},
-    {64, 64, 2, 1, 4},         {64, 64, 2, 2, 1},         {64, 128, 2, 2, 2},        {96, 32, 4, 1, 1},
-    {96, 32, 4, 1, 2},         {128, 32, 4, 1, 1},        {128, 64, 2, 1, 1, 1},     {128, 64, 4, 1, 2},
-    {256, 32, 8, 1, 1},        {32, 64, 1, 2, 4, 2, 2},   {32, 128, 1, 4, 2, 2, 4},  {48, 128, 1, 4, 1, 4, 4},
-    {48, 128, 1, 4, 2, 2, 2},  {56, 128, 1, 4, 1, 4, 4},  {56, 128, 1, 4, 2, 2, 2},  {64, 128, 1, 4, 1, 4, 4},
-    {64, 128, 1, 4, 2, 2, 2},  {64, 256, 1, 8, 1, 4, 4},  {72, 128, 1, 4, 1, 4, 4},  {72, 128, 1, 4, 2, 2, 2},
-    {80, 128, 1, 4, 1, 4, 4},  {80, 128, 1, 4, 2, 2, 2},  {80, 256, 1, 8, 1, 4, 4},  {96, 128, 1, 4, 1, 2, 2},
-    {104, 256, 1, 8, 1, 2, 2}, {112, 256, 1, 8, 1, 2, 2}, {128, 128, 1, 4, 1, 1, 2}, {128, 256, 1, 8, 1, 2, 2}};
+    {8, 32, 1, 1, 4},          {8, 32, 1, 1, 8},         {8, 32, 1, 1, 12},         {8, 32, 1, 1, 16},
+    {8, 64, 1, 2, 8},          {16, 32, 1, 1, 6},        {16, 32, 1, 1, 8},         {16, 32, 1, 1, 12},
+    {24, 32, 1, 1, 6},         {24, 64, 1, 2, 2},        {32, 32, 1, 1, 8},         {32, 32, 2, 1, 1},
+    {32, 32, 2, 1, 2},         {32, 64, 1, 1, 4},        {32, 64, 1, 2, 8},         {32, 64, 2, 1, 2},
+    {32, 64, 2, 2, 1},         {32, 128, 2, 4, 1},       {40, 32, 1, 1, 8},         {40, 64, 1, 2, 4},
+    {40, 128, 1, 4, 4},        {48, 32, 2, 1, 3},        {48, 64, 1, 1, 8, 1},      {48, 64, 2, 2, 1},
+    {48, 64, 1, 1, 4, 1},      {56, 64, 1, 1, 4, 1},     {56, 64, 1, 1, 8, 1},      {64, 64, 1, 1, 8, 1},
+    {64, 32, 2, 1, 4},         {64, 32, 4, 1, 1},        {64, 64, 2, 1, 4},         {64, 64, 2, 2, 1},
+    {64, 128, 2, 2, 2},        {96, 32, 4, 1, 1},        {96, 32, 4, 1, 2},         {128, 32, 4, 1, 1},
+    {128, 64, 2, 1, 1, 1},     {128, 64, 4, 1, 2},       {256, 32, 8, 1, 1},        {32, 64, 1, 2, 4, 2, 2},
+    {32, 128, 1, 4, 2, 2, 4},  {48, 128, 1, 4, 1, 4, 4}, {48, 128, 1, 4, 2, 2, 2},  {56, 128, 1, 4, 1, 4, 4},
+    {56, 128, 1, 4, 2, 2, 2},  {64, 128, 1, 4, 1, 4, 4}, {64, 128, 1, 4, 2, 2, 2},  {64, 256, 1, 8, 1, 4, 4},
+    {72, 128, 1, 4, 1, 4, 4},  {72, 128, 1, 4, 2, 2, 2}, {80, 128, 1, 4, 1, 4, 4},  {80, 128, 1, 4, 2, 2, 2},
+    {80, 256, 1, 8, 1, 4, 4},  {96, 128, 1, 4, 1, 2, 2}, {104, 256, 1, 8, 1, 2, 2}, {112, 256, 1, 8, 1, 2, 2},
+    {128, 128, 1, 4, 1, 1, 2}, {128, 256, 1, 8, 1, 2, 2}};
 
-/// Their `staged_steps` are of channels, and all parts take them.
-constexpr FragmentSize kHaloSizes[] = {{32, 32, 1, 1, 6, 3, 2},  {56, 32, 1, 1, 6, 3, 2}, {56, 64, 1, 2, 3, 3, 1},
-                                       {56, 128, 1, 4, 2, 3, 2}, {64, 64, 2, 2, 1, 3, 1}, {64, 128, 1, 4, 1, 3, 1},
-                                       {128, 32, 4, 1, 1, 3, 1}, {128, 64, 4, 2, 1, 3, 1}};
+/// Their `staged_steps` are of channels, and all parts take them. Four of those leave room for only one stage.
+constexpr FragmentSize kHaloSizes[] = {{32, 32, 1, 1, 4, 3, 4},  {32, 64, 1, 2, 4, 3, 4},  {56, 32, 1, 1, 4, 3, 4},
+                                       {56, 64, 1, 2, 2, 3, 2},  {56, 64, 1, 2, 4, 3, 4},  {56, 128, 1, 4, 1, 3, 1},
+                                       {56, 128, 1, 4, 2, 3, 2}, {64, 64, 1, 2, 1, 3, 1},  {64, 64, 1, 2, 2, 3, 2},
+                                       {64, 64, 2, 2, 1, 3, 1},  {96, 128, 1, 4, 1, 3, 1}, {128, 32, 4, 1, 1, 3, 1},
+                                       {224, 32, 4, 1, 1, 3, 1}};
 
-constexpr FragmentSize kSimulatedHaloSizes[] = {{32, 32, 2, 1, 1, 1, 1}, {24, 32, 1, 1, 2, 3, 2}};
+// The shaders go round their ring of weights a whole number of times in each chunk.
+static_assert(std::ranges::all_of(kFragmentSizes,
+                                  [](const FragmentSize& s) { return s.staged_steps % s.prefetch == 0; }));
+static_assert(std::ranges::all_of(kHaloSizes,
+                                  [](const FragmentSize& s) { return 3 * s.staged_steps % s.parts_k == 0; }));
+
+constexpr FragmentSize kSimulatedHaloSizes[] = {
+    {32, 32, 2, 1, 1, 1, 1}, {24, 32, 1, 1, 2, 3, 2}, {16, 32, 1, 1, 3, 3, 3}};
 constexpr FragmentSize kSimulatedFragmentSizes[] = {{8, 32, 1, 1, 3}, {32, 64, 2, 1, 1}, {32, 64, 1, 2, 1, 2, 2}};
 
 const MatrixShape* subgroup_shape(Loop loop, const Capabilities& device, NumberType sum = NumberType::F32) {
@@ -97,7 +106,7 @@ public:
         // More bands cost barriers, and fewer cost shared memory, which limits how many workgroups run together.
         Tile staged_only = tile;
         staged_only.bands = tile.m;
-        const int wanted = tile.m * tile.n <= 32 * tile.threads
+        const int wanted = tile.m * tile.n <= (tile.is_halo() ? 64 : 32) * tile.threads
                                ? room
                                : std::min(room, std::max(staged_only.shared_units(), room / 2));
         for (int bands = 2; tile.shared_units() > wanted && bands <= part_rows; bands++) {
@@ -181,7 +190,7 @@ Tile fragment_tile(const FragmentSize& size, bool halo) {
             .parts_n = size.parts_n,
             .parts_k = size.parts_k,
             .threads = 32 * size.parts_m * size.parts_n * size.parts_k,
-            .stages = direct ? 1 : 2,
+            .stages = direct || (halo && size.staged_steps > 2) ? 1 : 2,
             .prefetch = size.prefetch,
             .staging = halo     ? Staging::Halo
                        : direct ? Staging::None

@@ -43,7 +43,10 @@ void add_rehearsals(Plan& plan, const Capabilities& device) {
         if (!step.problem) continue;
         const Dispatch& dispatch = step.dispatch;
         const double cycles = estimate_cycles(step.tile, *step.problem, device);
-        const double alone = cycles / static_cast<double>(ceil_div(dispatch.workgroups, 2 * device.compute_units));
+        // A halo tile's rehearsal stops after one chunk.
+        const int64_t shares = ceil_div(dispatch.workgroups, 2 * device.compute_units) *
+                               (step.tile.is_halo() ? step.tile.chunks(*step.problem) : 1);
+        const double alone = cycles / static_cast<double>(shares);
         if (known.insert(dispatch.preamble).second && host_level >= 0 && host_level < dispatch.level &&
             alone < host_cycles + kMostDelayCycles)
             plan.rehearsals.push_back(rehearsal_of(dispatch, host_level, stage, plan.storages));

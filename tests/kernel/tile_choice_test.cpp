@@ -112,7 +112,7 @@ TEST_P(TileChoice, NewSizesSettleOnAFewFamiliarTiles) {
         EXPECT_EQ(answers.try_emplace(rows, tile).first->second, tile);
         used.insert(text(tile));
     }
-    EXPECT_LE(used.size(), 4U);
+    EXPECT_LE(used.size(), 4U) << testing::PrintToString(used);
 }
 
 INSTANTIATE_TEST_SUITE_P(, TileChoice, testing::ValuesIn(known_devices()), testing::PrintToStringParamName());

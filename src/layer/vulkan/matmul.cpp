@@ -190,7 +190,6 @@ private:
             {"DIRECT_LOADS", tile.is_direct()},
             {"WHOLE_CHUNKS", product_.weights_fixed && problem_.k % (int64_t{tile.k} * tile.splits) == 0},
             {"SPLITS", tile.splits},
-            {"SHARED_UNITS", tile.shared_units()},
             {"UNROLLED", !lowering_.device().software}};
         for (const auto& [name, value] : sizes) kernel.constant(name, value);
         kernel.argument("CHUNKS", tile.chunks(problem_), product_.weights_fixed);
@@ -215,6 +214,7 @@ private:
         bind_weights(kernel, tile);
         bind_operands(kernel);
         bind_tile(kernel, tile);
+        kernel.constant("SHARED_UNITS", std::max(tile.shared_units(part.then.has_value()), 1));
         kernel.argument("FIRST_ROW", first_row, first_row == 0);
         kernel.divisor("TILES_M", tile.row_tiles(part));
         kernel.divisor("TILES_N", ceil_div(problem_.n, tile.n), product_.weights_fixed);

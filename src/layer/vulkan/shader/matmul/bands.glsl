@@ -8,13 +8,18 @@ const uint kBurst = UNROLLED != 0 ? min(kQuadsPerThread, 4) : 1;
 // A small tile's time is mostly latency, so its side tensors are loaded while the products are being worked out.
 const bool kEarlySides = SPLITS == 1 && BANDS == 1 && kQuadsPerThread == kBurst;
 
+const bool kKeepsToAColumn = THREADS % kQuadsPerRow == 0;
+
+Sides column_sides;
 Sides burst_sides[kBurst];
 
 void load_burst_sides(uint first, uint i) {
-    if (SPLITS == 1) burst_sides[i] = sides_of(first + i * THREADS);
+    const uint quad = first + i * THREADS;
+    if (SPLITS == 1) burst_sides[i] = kKeepsToAColumn ? with_row_sides(column_sides, quad) : sides_of(quad);
 }
 
 void prepare_results() {
+    if (SPLITS == 1 && kKeepsToAColumn) column_sides = column_sides_of(THREAD);
     if (kEarlySides) REPEAT(kBurst, load_burst_sides(THREAD, i))
 }
 

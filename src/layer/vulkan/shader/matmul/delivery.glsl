@@ -19,6 +19,8 @@ void spill_band(uint band) {
 
 #ifdef THEN_WINDOW
 #include "matmul/window_results.glsl"
+#elif LOOP_FRAGMENTS && PARTS_K == 1
+#include "matmul/own_results.glsl"
 #else
 #include "matmul/bands.glsl"
 #endif

@@ -6,6 +6,9 @@
 // products is simply one unit. Vulkan does not promise these owners; the self-check proves them.
 //
 // With INTEGERS the matrices are 16x8x32, and one product takes the whole unit. Only the first weights are used.
+//
+// Matrices are filled without loops. These functions are inlined hundreds of times, and with that many loops NVIDIA's
+// compiler stops unrolling and keeps the sums in memory, at ten times the cost.
 
 #if SIMULATED_FRAGMENTS
 
@@ -56,13 +59,14 @@ uint halves_as_bytes(uvec2 words) {
 MATRIX_B pixel_matrix(uvec4 halves) {
     const uvec2 words = uvec2(halves_as_bytes(halves.xy), halves_as_bytes(halves.zw));
     MATRIX_B matrix;
-    [[unroll]] for (int i = 0; i < 8; i++) matrix[i] = unpack8(int(words[i / 4]))[i % 4];
+    REPEAT(4, matrix[i] = unpack8(int(words.x))[i]; matrix[4 + i] = unpack8(int(words.y))[i])
     return matrix;
 }
 
 void add_fragments(inout Sums sums[kGroups], uvec4 w0, uvec4 w1, uvec4 x[kGroups]) {
     MATRIX_A weights;
-    [[unroll]] for (int i = 0; i < 16; i++) weights[i] = unpack8(int(w0.xzyw[i / 4]))[i % 4];
+    REPEAT(4, weights[i] = unpack8(int(w0.x))[i]; weights[4 + i] = unpack8(int(w0.z))[i])
+    REPEAT(4, weights[8 + i] = unpack8(int(w0.y))[i]; weights[12 + i] = unpack8(int(w0.w))[i])
     [[unroll]] for (uint group = 0; group < kGroups; group++) {
         sums[group] = coopMatMulAdd(weights, pixel_matrix(x[group]), sums[group]);
     }
@@ -75,13 +79,13 @@ void add_fragments(inout Sums sums[kGroups], uvec4 w0, uvec4 w1, uvec4 x[kGroups
 // The words come in the order of the registers that the matrix unit reads, which spares moving them.
 MATRIX_A weight_matrix(uvec4 words) {
     MATRIX_A matrix;
-    [[unroll]] for (int i = 0; i < 8; i++) matrix[i] = unpackFloat2x16(words.xzyw[i / 2])[i % 2];
+    REPEAT(4, const f16vec2 pair = unpackFloat2x16(words.xzyw[i]); matrix[2 * i] = pair.x; matrix[2 * i + 1] = pair.y)
     return matrix;
 }
 
 MATRIX_B pixel_matrix(uvec2 words) {
     MATRIX_B matrix;
-    [[unroll]] for (int i = 0; i < 4; i++) matrix[i] = unpackFloat2x16(words[i / 2])[i % 2];
+    REPEAT(4, matrix[i] = unpackFloat2x16(words[i / 2])[i % 2])
     return matrix;
 }
 

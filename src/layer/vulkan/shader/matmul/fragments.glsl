@@ -74,13 +74,16 @@ void add_units(uint slot, uvec4 x[kGroups], bool more) {
     steps_done++;
 }
 
-// The packing gives a lane four neighbouring columns in each pair of matrices.
-#define kPartRows kGroups
-void spill_row(uint i, uint band_row) {
-    [[unroll]] for (uint j = 0; j < kMatrices; j += 2) {
-        [[unroll]] for (uint e = 0; e < 2; e++) {
-            const uint at = PART_K * kBandSize + (ROW_OF(band_row) + 2 * LANE_T + e) * kBandPitch + BLOCK_OF(j / 2) * 8;
-            tiles[at + LANE_G] = bits_of_sums(SumQuad(sums[j][i][e], sums[j][i][2 + e], sums[j + 1][i][e], sums[j + 1][i][2 + e]));
-        }
-    }
+// The packing gives a lane four neighbouring columns in each block, which is a pair of matrices. It has them in two
+// rows of each group.
+#define OWN_SUMS(block, group, e) \
+    SumQuad(sums[2 * block][group][e], sums[2 * block][group][2 + e], sums[2 * block + 1][group][e], sums[2 * block + 1][group][2 + e])
+#define OWN_SLOT(group, e) (ROW_OF(group) + 2 * LANE_T + e)
+#define OWN_QUAD_IN_ROW(block) (BLOCK_OF(block) * 8 + LANE_G)
+
+void spill_quad(uint group, uint band_row, uint block, uint e) {
+    tiles[PART_K * kBandSize + OWN_SLOT(band_row, e) * kBandPitch + OWN_QUAD_IN_ROW(block)] = bits_of_sums(OWN_SUMS(block, group, e));
 }
+
+#define kPartRows kGroups
+void spill_row(uint group, uint band_row) { REPEAT(kMatrices, spill_quad(group, band_row, i / 2, i % 2)) }

@@ -63,10 +63,16 @@ void multiply_tile() {
     prepare_results();
 
     stage_chunk(0);
-    [[dont_unroll]] for (uint chunk = 0; chunk < CHUNKS; chunk++) {
+    // A rehearsal (plan/rehearsals.h) has fewer workgroups than its step, and only needs to run this code once.
+    const uint chunks = CHUNKS > 2 && gl_NumWorkGroups.x == 1 && WORKGROUPS > 1 ? 1 : CHUNKS;
+    [[dont_unroll]] for (uint chunk = 0; chunk < chunks; chunk++) {
         barrier();
-        if (CHUNKS > 1) stage_chunk(chunk + 1);
+        if (CHUNKS > 1 && STAGES > 1) stage_chunk(chunk + 1);
         [[dont_unroll]] for (uint first = 0; first < kSteps; first += 3) REPEAT(3, add_step(chunk, first + i, i % PREFETCH))
+        if (CHUNKS > 1 && STAGES == 1) {
+            barrier();
+            stage_chunk(chunk + 1);
+        }
     }
     deliver_results();
 }

@@ -36,6 +36,19 @@ Sides sides_of(uint quad) {
     return load_sides(row, RESULT_COLUMNS(col));
 }
 
+// The same in two parts, for an invocation whose quads lie one above another.
+Sides column_sides_of(uint quad) {
+    uint row, col;
+    locate_quad(quad, row, col);
+    return last_load_column_sides(RESULT_COLUMNS(col));
+}
+
+Sides with_row_sides(Sides column_sides, uint quad) {
+    uint row, col;
+    locate_quad(quad, row, col);
+    return last_add_row_sides(column_sides, row, RESULT_COLUMNS(col));
+}
+
 void finish_quad(uint quad, vec4 sums, Sides sides) {
     uint row, col;
     if (locate_quad(quad, row, col)) finish(row, RESULT_COLUMNS(col), sums * SUM_SCALE, sides);
