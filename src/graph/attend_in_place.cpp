@@ -14,6 +14,17 @@ bool keeps_columns(const Graph& graph, const Node& node) {
            graph[node.inputs[0]].shape.back() == node.shape.back();
 }
 
+/// For each node, whether it is a mask, or a view of one with the same columns.
+std::vector<bool> find_masks(const DecoderGraph& decoder) {
+    const Graph& graph = decoder.graph;
+    std::vector<bool> is_mask(graph.nodes.size());
+    for (const int input : decoder.masks) is_mask[graph.inputs[input]] = true;
+    for (NodeId id = 0; id < graph.size(); id++) {
+        if (keeps_columns(graph, graph[id])) is_mask[id] = is_mask[graph[id].inputs[0]];
+    }
+    return is_mask;
+}
+
 /// A Reshape, or a Broadcast that only repeats whole runs of `run` elements, within each batch item.
 bool keeps_runs(const Graph& graph, const Node& node, int64_t run) {
     if (!node.is<op::Reshape>() && !node.is<op::Broadcast>()) return false;
@@ -131,16 +142,11 @@ private:
 
     /// Such as an attention whose caches were not fed.
     bool has_other_mask_readers() const {
-        std::vector<bool> is_mask(graph_.nodes.size());
-        for (const int input : decoder_.masks) is_mask[graph_.inputs[input]] = true;
+        const std::vector<bool> is_mask = find_masks(decoder_);
         bool found = false;
         for (NodeId id = 0; id < graph_.size(); id++) {
-            const Node& node = graph_[id];
-            for_each_read(node, [&](NodeId read) {
-                if (!is_mask[read] || node.is<Cached>()) return;
-                is_mask[id] = keeps_columns(graph_, node);
-                found |= !is_mask[id];
-            });
+            if (is_mask[id] || graph_[id].is<Cached>()) continue;
+            for_each_read(graph_[id], [&](NodeId read) { found |= is_mask[read]; });
         }
         return found;
     }
@@ -158,10 +164,8 @@ private:
 Graph DecoderGraph::with_room(int64_t room) const {
     Graph roomy = graph;
     for (const Cache& cache : caches) roomy[roomy.inputs[cache.input]].shape[2] = room;
-    std::vector<bool> is_mask(roomy.nodes.size());
-    for (const int input : masks) is_mask[roomy.inputs[input]] = true;
+    const std::vector<bool> is_mask = find_masks(*this);
     for (NodeId id = 0; id < roomy.size(); id++) {
-        if (roomy[id].is_view() && is_mask[roomy[id].inputs[0]]) is_mask[id] = true;
         if (is_mask[id]) roomy[id].shape.back() = room;
     }
     return roomy;
