@@ -14,8 +14,15 @@ const uint kBurst = min(kGroups, 4);
 Sides column_sides[kBlocks];
 Sides burst_sides[kBurst][2];
 
-void prepare_results() {
+// The largest tiles have no register to spare during their loop.
+const bool kEarlySides = kGroups * kMatrices <= 28;
+
+void load_column_sides() {
     if (SPLITS == 1) REPEAT(kBlocks, column_sides[i % kBlocks] = column_sides_of(OWN_QUAD_IN_ROW(i)))
+}
+
+void prepare_results() {
+    if (kEarlySides) load_column_sides();
 }
 
 void load_group_sides(uint block, uint group) {
@@ -35,4 +42,7 @@ void deliver_burst(uint block, uint first) {
 
 void deliver_block(uint block) { REPEAT(CEIL_DIV(kGroups, kBurst), deliver_burst(block, i * kBurst)) }
 
-void deliver_results() { REPEAT(kBlocks, deliver_block(i)) }
+void deliver_results() {
+    if (!kEarlySides) load_column_sides();
+    REPEAT(kBlocks, deliver_block(i))
+}
