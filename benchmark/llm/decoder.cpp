@@ -73,6 +73,13 @@ Decoder::Inputs Decoder::inputs(int first, int count) const {
     return {embeddings, mask, cosines, sines};
 }
 
+Decoder::Inputs Decoder::first_tokens(const Inputs& prompt, int count) {
+    const auto& [embeddings, whole_mask, cosines, sines] = prompt;
+    ncnn::Mat mask(count, count);
+    for (int row = 0; row < count; row++) std::copy_n(whole_mask.row(row), count, mask.row(row));
+    return {embeddings.row_range(0, count), mask, cosines.row_range(0, count), sines.row_range(0, count)};
+}
+
 template <class AnyMat, class... Commands>
 AnyMat Decoder::decode(const Inputs& inputs, std::vector<AnyMat>& cache, Commands&... commands) const {
     ncnn::Extractor extractor = decoder_.create_extractor();

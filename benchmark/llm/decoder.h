@@ -19,6 +19,8 @@ public:
     Decoder(const LanguageModel& model, const Target& target);
 
     Inputs inputs(int first, int count) const;
+    /// Refers to the memory of `prompt`, which starts at the first position.
+    static Inputs first_tokens(const Inputs& prompt, int count);
     /// Returns the last token's logits. `cache` holds the tokens before these, and then these too.
     ncnn::Mat step(const Inputs& inputs, Cache& cache) const;
     /// The logits of each of these positions, from one run over the sequence.

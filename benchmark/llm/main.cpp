@@ -100,10 +100,11 @@ struct Scorer {
 /// In several passes over all lengths, so that a slow moment of the machine does not look like a slow length.
 void time_prompts(const Decoder& decoder, const std::set<int>& lengths, int loops, Scorer& scorer) {
     const int passes = std::min(loops, 3);
+    const Decoder::Inputs longest = decoder.inputs(0, *lengths.rbegin());
     std::map<int, std::vector<double>> times;
     for (int pass = 0; pass < passes; pass++) {
         for (const int tokens : lengths) {
-            const Decoder::Inputs inputs = decoder.inputs(0, tokens);
+            const Decoder::Inputs inputs = Decoder::first_tokens(longest, tokens);
             ncnn::Mat logits;
             const auto prefill = [&] {
                 Decoder::Cache cache;
