@@ -11,8 +11,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Waking from a blocking wait takes tens of microseconds, which only short runs notice.
+using Clock = std::chrono::steady_clock;
+
+/// Waking from a blocking wait can take 0.2 ms, so the fence is polled for this long around the expected end.
 constexpr auto polling_time = 2ms;
+constexpr auto polling_lead = 1200us;
+constexpr auto shortest_sleep = 500us;
 /// For each submission of a list. A software device is given longer, since it compiles shaders as it runs them.
 constexpr auto hardware_patience = 60s;
 constexpr auto software_patience = 1200s;
@@ -272,6 +276,8 @@ private:
         VkPipelineStageFlags ahead_of_compute = 0;
         VkPipelineStageFlags ahead_of_transfer = 0;
         uint32_t timestamps = 0;
+        /// How long the host waited for its last run.
+        std::chrono::nanoseconds waited{};
         bool ended = false;
     };
 
@@ -359,21 +365,32 @@ private:
         if (queue_) std::exchange(queue_, nullptr)->in_flight--;
     }
 
+    /// Expects this run to take as long as the last.
+    VkResult await_expected_end() const noexcept {
+        if (recording_.waited > polling_lead + shortest_sleep) {
+            const std::chrono::nanoseconds sleep = recording_.waited - polling_lead;
+            const VkResult result = vk_.vkWaitForFences(device_.handle(), 1, &fence_.get(), VK_TRUE, sleep.count());
+            if (result != VK_TIMEOUT) return result;
+        }
+        VkResult result = VK_NOT_READY;
+        for (const auto deadline = Clock::now() + polling_time; result == VK_NOT_READY && Clock::now() < deadline;)
+            result = vk_.vkGetFenceStatus(device_.handle(), fence_.get());
+        return result;
+    }
+
     /// Waits for the fence. If that leaves it unknown whether the commands still run, the device is given up.
     VkResult finish() noexcept {
         const bool software = device_.capabilities().software;
-        VkResult result = VK_NOT_READY;
-        if (!software) {  // which needs the core that polling would take
-            const auto deadline = std::chrono::steady_clock::now() + polling_time;
-            while (result == VK_NOT_READY && std::chrono::steady_clock::now() < deadline)
-                result = vk_.vkGetFenceStatus(device_.handle(), fence_.get());
-        }
+        const Clock::time_point start = Clock::now();
+        // A software device needs the core that polling would take.
+        VkResult result = software ? VK_NOT_READY : await_expected_end();
         if (result != VK_SUCCESS && result != VK_ERROR_DEVICE_LOST) {
             const std::chrono::nanoseconds patience = software ? software_patience : hardware_patience;
             result =
                 vk_.vkWaitForFences(device_.handle(), 1, &fence_.get(), VK_TRUE, patience.count() * recording_.parts);
         }
         if (result != VK_SUCCESS && result != VK_ERROR_DEVICE_LOST) device_.abandon();
+        recording_.waited = Clock::now() - start;
         leave_queue();
         return result;
     }

@@ -102,7 +102,7 @@ public:
         wait();
         next.submit();
     }
-    /// Polls briefly and then blocks, for a bounded time.
+    /// Blocks for a bounded time, and polls briefly when the run should be about to end.
     virtual void wait() = 0;
     /// The last run's timestamps, in microseconds since the first.
     virtual std::vector<double> timestamps() const = 0;
