@@ -30,12 +30,11 @@ def main() -> None:
     source = {"pretrained_model_name_or_path": arguments.gguf.parent, "gguf_file": arguments.gguf.name}
     prompt = AutoTokenizer.from_pretrained(**source).encode(arguments.prompt)
     peer = AutoModelForCausalLM.from_pretrained(**source, dtype=torch.float32)
-    steps, expected, cache = [prompt], [], None
+    steps, expected = [prompt], []
     with torch.inference_mode():
         for _ in range(arguments.tokens):
-            result = peer(torch.tensor([steps[-1]]), cache=cache)
-            cache = result.past_key_values
-            expected.append(result.logits[0, -1].numpy())
+            whole_text = torch.tensor([[token for step in steps for token in step]])
+            expected.append(peer(whole_text).logits[0, -1].numpy())
             steps.append([int(expected[-1].argmax())])
 
     all_well = True
