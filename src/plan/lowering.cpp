@@ -9,6 +9,8 @@ using Access = DispatchBuilder::Access;
 
 /// Split-K's partial sums and counters.
 constexpr int kSplitBuffers = 2;
+/// As in shader/lib/epilogue.glsl.
+constexpr size_t kMostOffshoots = 3;
 
 void define_steps(DispatchBuilder& kernel, std::string_view name, std::string_view column_loads, std::string_view loads,
                   size_t sides, std::string_view steps, size_t step_count) {
@@ -79,6 +81,23 @@ int Lowering::add_storage(const Storage& storage) {
     return static_cast<int>(plan_.storages.size()) - 1;
 }
 
+void Lowering::offer_offshoot(const Node& map, NodeId id, std::vector<Source> reads, const TensorRef& output,
+                              int link) {
+    const int sides = offshoot_sides_ + static_cast<int>(reads.size()) - 1;
+    const int rank = node_.shape.size();
+    // A kernel's stores are only quick along its own result's order, and not across the bus.
+    const bool lies_alike =
+        plan_.storages[output.storage].space == Space::Arena &&
+        (output.layout == output_.layout ||
+         (output.layout.is_plain() && output.layout.axis_order(rank) == output_.layout.axis_order(rank)));
+    const int buffers = joined_reads_ + sides + static_cast<int>(offshoots_.size()) + 1;
+    if (!lies_alike || !uses_addresses(device_) || offshoots_.size() == kMostOffshoots ||
+        joined_sides_ + sides > kMaxSides || buffers > max_reads(device_))
+        return;
+    offshoots_.emplace_back(context_, map, id, std::move(reads), output, nullptr, link);
+    offshoot_sides_ = sides;
+}
+
 TensorRef Lowering::read(int index, const Dims& order) {
     const Source& source = reads_[index];
     if (!source.constant) return source.tensor;
@@ -111,7 +130,8 @@ void Lowering::bind_partials(DispatchBuilder& kernel, int64_t numbers, int64_t t
 
 DispatchBuilder Lowering::begin(std::string_view file, int threads) const {
     constexpr int kResultAndFlags = 2;
-    return {device_, file, threads, joined_reads_ + kResultAndFlags + kSplitBuffers};
+    const int for_offshoots = static_cast<int>(offshoots_.size()) + offshoot_sides_;
+    return {device_, file, threads, joined_reads_ + kResultAndFlags + kSplitBuffers + for_offshoots};
 }
 
 void Lowering::bind_steps(DispatchBuilder& kernel, std::string_view name, const Dims& row_axes, const Dims& col_axes,
@@ -159,6 +179,27 @@ void Lowering::bind_steps(DispatchBuilder& kernel, std::string_view name, const 
     define_steps(kernel, name, column_loads, loads, epilogue.sides.size(), steps, epilogue.steps.size());
 }
 
+bool Lowering::checks_output() const {
+    return output_.type == NumberType::F16 ||
+           (options_.probe_range && allows_halves() && plan_.storages[output_.storage].space == Space::Arena);
+}
+
+bool Lowering::bind_offshoots(DispatchBuilder& kernel, const Dims& row_axes, const Dims& col_axes,
+                              int64_t col_granule) {
+    if (offshoots_.empty()) return false;
+    std::string stores;
+    for (int i = 0; Lowering& offshoot : offshoots_) {
+        const std::string name = text("offshoot", i++);
+        kernel.tensor(name, offshoot.output_, Access::Write, {{"row", row_axes}, {"col", col_axes}}, col_granule);
+        offshoot.bind_steps(kernel, name, row_axes, col_axes, col_granule);
+        kernel.argument(text(name, "_FLAG"), int64_t{2} * (offshoot.id_ - id_));
+        plan_.flag_layers[offshoot.id_].fill(offshoot.node_.origin.name);
+        stores += text("STORE_OFFSHOOT(", name, ", ", offshoot.checks_output() ? "true" : "false", ") ");
+    }
+    kernel.constant("OFFSHOOT_STORES", stores);
+    return std::ranges::any_of(offshoots_, &Lowering::checks_output);
+}
+
 void Lowering::bind_result(DispatchBuilder& kernel, const TensorRef* scratch, const Dims& row_axes,
                            const Dims& col_axes, int64_t col_granule, bool checks_operands) {
     const TensorRef& result = scratch ? *scratch : output_;
@@ -169,13 +210,12 @@ void Lowering::bind_result(DispatchBuilder& kernel, const TensorRef* scratch, co
         bind_steps(kernel, "last", row_axes, col_axes, col_granule);
     }
 
-    const bool probes = options_.probe_range && allows_halves();
-    const bool checks_stores =
-        result.type == NumberType::F16 || (probes && !scratch && plan_.storages[result.storage].space == Space::Arena);
+    const bool checks_offshoots = !scratch && bind_offshoots(kernel, row_axes, col_axes, col_granule);
+    const bool checks_stores = scratch ? scratch->type == NumberType::F16 : checks_output();
     if (checks_stores) kernel.constant("CHECK_STORES", 1);
-    if (checks_stores || checks_operands) {
+    if (checks_stores || checks_offshoots || checks_operands) {
         // A probe leaves room for later inputs that are somewhat larger.
-        kernel.constant("HALF_LIMIT", probes ? "32768.0" : "65504.0");
+        kernel.constant("HALF_LIMIT", options_.probe_range && allows_halves() ? "32768.0" : "65504.0");
         kernel.buffer("flags", plan_.flags_storage, true);
         kernel.argument("FIRST_FLAG", int64_t{2} * id_);
         plan_.flag_layers[id_] = {node_.origin.name, first_layer_};
@@ -187,6 +227,11 @@ Step& Lowering::add(DispatchBuilder& kernel, int64_t workgroups, TensorRef* scra
     TensorRef& result = scratch ? *scratch : output_;
     result.ready = std::max(result.ready, step.dispatch.level + 1);
     step.bytes = kernel.bytes_touched();
+    if (scratch) return step;
+    for (Lowering& offshoot : offshoots_) {
+        offshoot.output_.ready = output_.ready;
+        step.offshoots.push_back(offshoot.id_);
+    }
     return step;
 }
 

@@ -57,6 +57,12 @@ public:
     int joined_reads() const { return joined_reads_; }
     int joined_sides() const { return joined_sides_; }
 
+    /// An offshoot is a Map of this node's result and of constants, which the dispatches that store the result store
+    /// too. That saves a step where the result has other readers, so that the Map cannot be its epilogue.
+    /// One that does not suit is left out.
+    void offer_offshoot(const Node& map, NodeId id, std::vector<Source> reads, const TensorRef& output, int link);
+    const std::vector<Lowering>& offshoots() const { return offshoots_; }
+
     /// In the order of `for_each_read`.
     const Source& source(int index) const { return reads_[index]; }
     /// A constant is uploaded in fp32, with its axes nested in `order` or else row-major.
@@ -92,6 +98,9 @@ public:
 private:
     int add_storage(const Storage& storage);
     bool allows_halves() const;
+    bool checks_output() const;
+    /// Returns whether any is checked for its range.
+    bool bind_offshoots(DispatchBuilder& kernel, const Dims& row_axes, const Dims& col_axes, int64_t col_granule);
 
     const PlanContext& context_;
     const Node& node_;
@@ -100,6 +109,8 @@ private:
     TensorRef output_;
     int link_;
     int joined_reads_, joined_sides_;
+    std::vector<Lowering> offshoots_;
+    int offshoot_sides_ = 0;
     std::string_view first_layer_;  ///< of the nodes that are joined
     const Capabilities& device_;
     const PlanOptions& options_;

@@ -63,6 +63,7 @@ struct Step {
     Tile tile;                             ///< and for attention
     double flops = 0;
     double bytes = 0;
+    std::vector<NodeId> offshoots;  ///< see `Lowering::offer_offshoot`
 };
 
 /// A graph as dispatches over storages. It holds no Vulkan handle.

@@ -21,6 +21,27 @@ std::vector<NodeId> find_sole_readers(const Graph& graph) {
     return readers;
 }
 
+bool may_share_a_dispatch(const Node& first, const Node& second) {
+    Features features = second.origin.features;
+    features.winograd = first.origin.features.winograd;
+    return features == first.origin.features;
+}
+
+/// For each node with several uses, the Maps that read only it, element for element, and constants.
+std::vector<std::vector<NodeId>> find_offshoots(const Graph& graph) {
+    const std::vector<int> uses = count_uses(graph);
+    std::vector<std::vector<NodeId>> offshoots(graph.nodes.size());
+    const auto is_computed = [&](NodeId id) { return !graph[id].is<op::Constant>(); };
+    for (NodeId id = 0; id < graph.size(); id++) {
+        const Node& map = graph[id];
+        if (!map.is<op::Map>() || std::ranges::count_if(map.epilogue.sides, is_computed) != 1) continue;
+        const NodeId source = *std::ranges::find_if(map.epilogue.sides, is_computed);
+        if (uses[source] > 1 && graph[source].shape == map.shape && may_share_a_dispatch(graph[source], map))
+            offshoots[source].push_back(id);
+    }
+    return offshoots;
+}
+
 class Planner {
 public:
     Planner(const Graph& graph, const Capabilities& device, const Kernels& kernels, const PlanOptions& options)
@@ -31,6 +52,7 @@ public:
           sources_(graph.nodes.size()),
           is_planned_(graph.nodes.size()),
           sole_readers_(find_sole_readers(graph)),
+          offshoots_(find_offshoots(graph)),
           context_{device, options, plan_, [this](const Lowering& producer) { return find_reader(producer); },
                    [this](const TensorRef& from, const TensorRef& to, NodeId id) {
                        return copy_unless_there({nullptr, from}, to, id);
@@ -74,16 +96,37 @@ private:
         return {constant ? &constant->value : nullptr, {-1, NumberType::F32, graph_[id].shape}};
     }
 
-    TensorRef lower(const Node& node, NodeId id, std::vector<Source> reads, const TensorRef& output) {
-        Lowering lowering(context_, node, id, std::move(reads), output);
+    TensorRef lower(Lowering& lowering) {
         kernels_.lower(lowering);
+        settle_offshoots(lowering);
         for (const Lowering& reader : readers_) {
             if (reader.output().ready == 0) continue;
             sources_[reader.id()].tensor = reader.output();
-            for (NodeId joined = id; joined != reader.id();) is_planned_[joined = sole_readers_[joined]] = true;
+            for (NodeId joined = lowering.id(); joined != reader.id();)
+                is_planned_[joined = sole_readers_[joined]] = true;
+            settle_offshoots(reader);
         }
         readers_.clear();
         return lowering.output();
+    }
+
+    void offer_offshoots(Lowering& lowering) {
+        if (!options_.join_nodes) return;
+        for (const NodeId id : offshoots_[lowering.id()]) {
+            const Node& map = graph_[id];
+            std::vector<Source> reads;
+            for (const NodeId side : map.epilogue.sides) reads.push_back(shape_only(side));
+            const auto link = std::ranges::find(map.epilogue.sides, lowering.id()) - map.epilogue.sides.begin();
+            lowering.offer_offshoot(map, id, std::move(reads), tensor_at(places_[id], map.shape),
+                                    static_cast<int>(link));
+        }
+    }
+
+    void settle_offshoots(const Lowering& lowering) {
+        for (const Lowering& offshoot : lowering.offshoots()) {
+            sources_[offshoot.id()].tensor = offshoot.output();
+            is_planned_[offshoot.id()] = true;
+        }
     }
 
     Lowering* find_reader(const Lowering& producer) {
@@ -103,11 +146,10 @@ private:
             available &= is_planned_[read] || read == linked || graph_[read].is<op::Constant>();
             reads.push_back(is_planned_[read] ? sources_[read] : shape_only(read));
         });
-        Features features = node.origin.features;
-        features.winograd = producer.node().origin.features.winograd;
-        if (!available || features != producer.node().origin.features) return nullptr;
+        if (!available || !may_share_a_dispatch(producer.node(), node)) return nullptr;
         Lowering& reader = readers_.emplace_back(context_, node, id, std::move(reads),
                                                  tensor_at(places_[id], node.shape), &producer, link);
+        offer_offshoots(reader);
         return reader.joined_reads() <= max_reads(device_) && reader.joined_sides() <= kMaxSides ? &reader : nullptr;
     }
 
@@ -115,7 +157,9 @@ private:
     TensorRef copy_unless_there(const Source& from, TensorRef to, NodeId id) {
         if (from.tensor.storage == to.storage && from.tensor.layout == to.layout) return from.tensor;
         const Epilogue::Step identity{ElementOp::identity, {{{Epilogue::Operand::Kind::Side, 0}}}};
-        return lower({op::Map{}, {}, to.shape, {{id}, {identity}}, graph_[id].origin}, id, {from}, to);
+        const Node copy{op::Map{}, {}, to.shape, {{id}, {identity}}, graph_[id].origin};
+        Lowering lowering(context_, copy, id, {from}, to);
+        return lower(lowering);
     }
 
     void plan_node(NodeId id) {
@@ -132,7 +176,9 @@ private:
         } else {
             std::vector<Source> reads;
             for_each_read(node, [&](NodeId read) { reads.push_back(sources_[read]); });
-            result.tensor = lower(node, id, std::move(reads), tensor_at(places_[id], node.shape));
+            Lowering lowering(context_, node, id, std::move(reads), tensor_at(places_[id], node.shape));
+            offer_offshoots(lowering);
+            result.tensor = lower(lowering);
         }
     }
 
@@ -223,6 +269,7 @@ private:
     std::vector<Source> sources_;
     std::vector<bool> is_planned_;
     std::vector<NodeId> sole_readers_;
+    std::vector<std::vector<NodeId>> offshoots_;
     PlanContext context_;
     /// The readers that the node being lowered has looked at.
     std::deque<Lowering> readers_;

@@ -53,6 +53,12 @@ TEST_F(Planning, JoinsADepthwiseConvolutionToTheProductBeforeIt) {
     EXPECT_EQ(plan(convolve(convolve(x, 96), 96, 3, 96)).steps.size(), 1U);
 }
 
+TEST_F(Planning, PreActivationsTakeNoStep) {
+    Value y = convolve(x, 32);
+    for (int i = 0; i < 3; i++) y = map(ElementOp::add, {convolve(map(ElementOp::relu, {y}), 32), y});
+    EXPECT_EQ(plan(y).steps.size(), 4U);
+}
+
 TEST_F(Planning, TheArenaDoesNotGrowWithDepth) {
     Value y = x;
     for (int i = 0; i < 100; i++) y = map(ElementOp::add, {convolve(convolve(y, 32), 32), y});

@@ -146,6 +146,27 @@ TEST(Fusion, GrowingConcatsShareTheirMemory) {
     EXPECT_EQ(std::ranges::count_if(c.check().steps, is_copy), 0);
 }
 
+TEST_P(Operations, Offshoots) {
+    Cases c(GetParam());
+    const auto expect_branches = [&](const std::string& name, const Value& y, int maps) {
+        Dims per_channel = Dims::filled(y.rank(), 1);
+        per_channel[1] = y.shape[1];
+        c.expect_stored(name, y);
+        for (int i = 0; i < maps; i++) {
+            const Value scaled = c.map(ElementOp::mul, {y, c.weights(per_channel)});
+            c.expect_stored(text(name, ", offshoot ", i), c.map(ElementOp::leaky_relu, {scaled, 0.5F}));
+        }
+    };
+    const Value x = c.stored({2, 12, 9, 7});
+    expect_branches("product", c.convolve(x, 22, 3), 2);
+    expect_branches("joined depthwise", c.convolve(c.convolve(x, 24, 1), 24, 3, 1, 24), 1);
+    expect_branches("pool", c.pool(x, {op::Pool::Kind::Max, {{3, 2, 1, 1}, {3, 2, 1, 1}}}, {5, 4}), 4);
+    expect_branches("norm", c.normalize(x, {op::Normalize::Kind::Standard, 0b1100, 1e-5F}), 1);
+    const auto is_map = [](const StepReport& step) { return step.operation == "Map mul leaky_relu"; };
+    const auto separate = std::ranges::count_if(c.check().steps, is_map);
+    EXPECT_EQ(separate, uses_addresses(test_device(GetParam().mask)->capabilities()) ? 1 : 8);
+}
+
 TEST_P(Operations, SqueezeAndExcitation) {
     Cases c(GetParam());
     const op::Reduce mean{op::Reduce::Kind::Mean, 0b1100};

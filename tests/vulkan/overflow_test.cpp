@@ -67,6 +67,23 @@ TEST_F(Overflow, AStoredValueIsCaughtAndPaidForOnce) {
     EXPECT_EQ(submits_for(100), 1);
 }
 
+TEST_F(Overflow, AnOffshootIsCaughtUnderItsOwnName) {
+    Builder builder;
+    builder.set_origin({"small"});
+    const Value x = builder.resize(builder.input({1, 16, kSide, kSide}), {}, kSide, kSide);
+    builder.set_origin({"large"});
+    const Value scaled = builder.map(ElementOp::mul, {x, 1000.F});
+    builder.set_origin({"after"});
+    const Value ratio = builder.map(ElementOp::div, {builder.resize(scaled, {}, kSide, kSide), x});
+    program_ = backend_.compile(builder.finish(std::array{ratio}));
+
+    EXPECT_EQ(result_for(1), 1000);
+    EXPECT_EQ(log_, "");
+    EXPECT_NEAR(result_for(100), 1000, 1e-3);
+    EXPECT_NE(log_.find("layer large"), std::string::npos) << log_;
+    EXPECT_EQ(submits_for(100), 1);
+}
+
 TEST_F(Overflow, AnInputIsCaught) {
     build(0.001F, true);
     for (int run = 0; run < 2; run++) EXPECT_NEAR(result_for(1e6F), std::log(16000), 1e-3);

@@ -6,9 +6,16 @@
 namespace tessera {
 namespace {
 
-StepReport report_step(const Step& step, const Node& node) {
-    std::string operation(node.operation_name());
-    for (const Epilogue::Step& fused : node.epilogue.steps) operation += text(" ", info(fused.op).name);
+std::string work_of(const Node& node) {
+    std::string work(node.operation_name());
+    for (const Epilogue::Step& fused : node.epilogue.steps) work += text(" ", info(fused.op).name);
+    return work;
+}
+
+StepReport report_step(const Step& step, const Graph& graph) {
+    const Node& node = graph[step.node];
+    std::string operation = work_of(node);
+    for (const NodeId offshoot : step.offshoots) operation += text(", also ", work_of(graph[offshoot]));
     std::string kernel(step.dispatch.file.substr(0, step.dispatch.file.find('.')));
     if (const auto& problem = step.problem) {
         kernel += text(" ", *problem, ", ", step.tile);
@@ -20,7 +27,7 @@ StepReport report_step(const Step& step, const Node& node) {
 ProgramReport report_plan(const PlannedGraph& planned) {
     const Plan& plan = planned.executable.plan;
     ProgramReport report{{}, static_cast<size_t>(plan.arena_bytes)};
-    for (const Step& step : plan.steps) report.steps.push_back(report_step(step, (*planned.graph)[step.node]));
+    for (const Step& step : plan.steps) report.steps.push_back(report_step(step, *planned.graph));
     for (const PackedConstant& constant : plan.constants) report.weight_bytes += constant.bytes;
     return report;
 }

@@ -1,5 +1,5 @@
 // How every kernel's results leave: the node's element-wise steps, the range check, and the store to `y`, which is
-// indexed by (row, col).
+// indexed by (row, col). The node's offshoots (plan/lowering.h) leave with them.
 
 #include "lib/element_functions.glsl"
 
@@ -48,13 +48,46 @@
 #define Sides last_Sides
 #define load_sides last_load_sides
 
+#ifdef offshoot0_TRAITS
+#define TENSOR offshoot0_TRAITS
+#include "lib/tensor.glsl"
+#define EPILOGUE offshoot0
+#include "lib/steps.glsl"
+#endif
+#ifdef offshoot1_TRAITS
+#define TENSOR offshoot1_TRAITS
+#include "lib/tensor.glsl"
+#define EPILOGUE offshoot1
+#include "lib/steps.glsl"
+#endif
+#ifdef offshoot2_TRAITS
+#define TENSOR offshoot2_TRAITS
+#include "lib/tensor.glsl"
+#define EPILOGUE offshoot2
+#include "lib/steps.glsl"
+#endif
+
+void check_stored(vec4 value, uint alignment, uint col, uint limit, uint flag) {
+    const bool whole = alignment >= 4 && limit % 4 == 0;
+    check_half_range(whole ? value : mix(vec4(0), value, lanes_below(col, limit)), flag);
+}
+
+#define STORE_OFFSHOOT(name, is_checked)                                                            \
+    {                                                                                               \
+        const vec4 mapped = name##_apply(value, name##_load_sides(row, col, limit));                \
+        if (is_checked) check_stored(mapped, name##_TRAITS(PICK_ALIGN), col, limit, name##_FLAG);   \
+        name##_store(name##_row(row), col, limit, mapped);                                          \
+    }
+
 void finish(uint row, uint col, uint limit, vec4 result, Sides sides) {
     const vec4 value = last_apply(result, sides);
 #if CHECK_STORES
-    const bool whole = y_TRAITS(PICK_ALIGN) >= 4 && limit % 4 == 0;
-    check_half_range(whole ? value : mix(vec4(0), value, lanes_below(col, limit)), kStoreFlag);
+    check_stored(value, y_TRAITS(PICK_ALIGN), col, limit, kStoreFlag);
 #endif
     y_store(y_row(row), col, limit, value);
+#ifdef OFFSHOOT_STORES
+    OFFSHOOT_STORES
+#endif
 }
 
 void finish(uint row, uint col, uint limit, vec4 result) {

@@ -67,9 +67,7 @@ void MEMBER(_store)(uint base, uint col, uint limit, vec4 value) {
         return;
     }
 #endif
-    [[unroll]] for (uint i = 0; i < 4; i++) {
-        if (i == 0 || col + i < limit) VIEW(_scalars)[AT(col + i)] = SCALAR(TO_STORE(value)[i]);
-    }
+    REPEAT(4, if (i == 0 || col + i < limit) VIEW(_scalars)[AT(col + i)] = SCALAR(TO_STORE(value)[i]))
 }
 
 #endif
